@@ -1,0 +1,50 @@
+"""Everything that Langur raises on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LangurError(Exception):
+    """The root of Langur's errors. Its message is written for the user."""
+
+
+class PlanError(LangurError):
+    """A plan was refused before any of it ran."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message if line is None else f"line {line}: {message}")
+        self.line = line
+
+
+class RunFailed(LangurError):
+    """A step or the plan's own code failed. The agent can still be saved and resumed."""
+
+    def __init__(self, message: str, *, line: int | None = None, step: str | None = None) -> None:
+        super().__init__(message)
+        self.line, self.step = line, step
+
+
+class LoadError(LangurError):
+    """A saved agent cannot be read, or needs something that this program lacks."""
+
+
+class ModelError(LangurError):
+    """No model is configured, or it gave no usable reply."""
+
+
+class Blocked(LangurError):
+    """The guard refused a call."""
+
+
+class NotDone(LangurError):
+    """Raised by an action that failed and changed nothing, so that calling it again is safe."""
+
+
+class InDoubt(LangurError):
+    """Raised by an action that cannot tell whether its effect landed."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to an error about a misspelt name, or nothing."""
+    close = get_close_matches(word, sorted(choices), n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""

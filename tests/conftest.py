@@ -1,0 +1,17 @@
+import os
+import re
+
+import pytest
+
+PROVIDER_VARIABLE = re.compile(
+    r"(ANTHROPIC|OPENAI|AZURE|GOOGLE|GEMINI|VERTEX|AWS|OPENROUTER|BOUNDARY|BAML|LANGUR|CLAUDE)_.*|.*_API_KEY"
+)
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path_factory):
+    """No test sees the machine's model settings or keys, or touches the user's own state."""
+    for name in list(os.environ):
+        if PROVIDER_VARIABLE.fullmatch(name):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("LANGUR_HOME", str(tmp_path_factory.mktemp("home")))
