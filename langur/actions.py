@@ -1,0 +1,149 @@
+"""Actions: the things that a plan can do."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypedDict, TypeVar, Unpack, get_args, overload
+
+from langur import registry
+from langur.errors import LangurError
+from langur.schemas import Schema
+from langur.signatures import FunctionSignature, Signature
+
+if TYPE_CHECKING:
+    from langur.graph import CognitionGraph
+
+Effect = Literal["pure", "read", "write"]
+F = TypeVar("F", bound=Callable[..., Any])
+_MARK = "__langur_action__"
+
+
+class Traits(TypedDict, total=False):
+    """What `@action` can say about an action. `Action` documents each."""
+
+    tags: Iterable[str]
+    effect: Effect
+    idempotent: bool
+    destructive: bool
+    untrusted: bool
+    timeout: float | None
+    retries: int
+    cost: float
+    thread: Literal["any", "caller"]
+
+
+class _Step(Protocol):
+    def history(self) -> str: ...
+    async def think(self, instruction: str, data: list[Any], schema: Schema) -> Any: ...
+
+
+@dataclass(frozen=True)
+class ActionContext:
+    """Given to any parameter annotated with this class, and hidden from the model."""
+
+    purpose: str  # the comment on the plan's line, else the call's text
+    key: str  # the same for every attempt at this step, and for no other step
+    cg: "CognitionGraph"
+    _step: _Step = field(repr=False)
+
+    @cached_property
+    def ctx(self) -> str:
+        """The task and the results of the earlier steps, as prompt text."""
+        return self._step.history()
+
+    async def think(self, instruction: str, *data: Any, schema: Schema | None = None) -> Any:
+        """Ask the agent's model. The call is counted, budgeted and reused like a plan's `think`."""
+        return await self._step.think(instruction, list(data), schema or {"type": "string"})
+
+
+@dataclass(frozen=True, eq=False)
+class Action:
+    """A function, with what a planner and a scheduler need to know about it."""
+
+    name: str
+    function: Callable[..., Any] = field(repr=False)
+    signature: Signature = field(repr=False)
+    description: str = ""
+    tags: Iterable[str] = ()
+    effect: Effect = "write"  # "pure" depends only on its arguments; "read" looks at the world
+    idempotent: bool = False  # doing it twice is the same as doing it once
+    destructive: bool = False  # it cannot be taken back
+    untrusted: bool = False  # its result may hold a stranger's words
+    timeout: float | None = None  # seconds for each attempt
+    retries: int = 0
+    cost: float = 0.0  # US dollars a call
+    thread: Literal["any", "caller"] = "any"  # "caller": on the thread that called `run`
+
+    def __post_init__(self) -> None:
+        if self.effect not in get_args(Effect):
+            raise LangurError(
+                f"The effect of {self.name!r} is {self.effect!r}. Use 'pure', 'read' or 'write'."
+            )
+        if self.retries < 0 or self.cost < 0 or (self.timeout is not None and self.timeout <= 0):
+            raise LangurError(f"The timeout, retries and cost of {self.name!r} cannot be negative.")
+        object.__setattr__(self, "tags", frozenset([self.tags] if isinstance(self.tags, str) else self.tags))
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], name: str | None = None) -> Self:
+        name = name or getattr(function, "__name__", "")
+        if not name.isidentifier():
+            raise LangurError(f"{function!r} has no name. Pass Action.from_function(function, name=...).")
+        signature = FunctionSignature(function, name, ActionContext)
+        return cls(name, function, signature, inspect.getdoc(function) or "", **traits_of(function) or {})
+
+    @classmethod
+    def from_schema(
+        cls,
+        name: str,
+        parameters: Schema,
+        call: Callable[[dict[str, Any]], Any],
+        *,
+        description: str = "",
+        returns: Schema | None = None,
+        **traits: Unpack[Traits],
+    ) -> Self:
+        """An action described by a JSON Schema. `call` gets one dict, without the arguments left out."""
+        return cls(name, call, Signature(parameters, returns), description, **traits)
+
+    @cached_property
+    def takes_context(self) -> bool:
+        return isinstance(self.signature, FunctionSignature) and self.signature.context is not None
+
+    @cached_property
+    def is_async(self) -> bool:
+        return inspect.iscoroutinefunction(self.function) or inspect.iscoroutinefunction(
+            type(self.function).__call__
+        )
+
+    @cached_property
+    def repeatable(self) -> bool:
+        """Whether an attempt with an unknown outcome can simply be made again."""
+        return self.effect != "write" or self.idempotent
+
+
+@overload
+def action(function: F, /) -> F: ...
+@overload
+def action(**traits: Unpack[Traits]) -> Callable[[F], F]: ...
+def action(function: F | None = None, /, **traits: Unpack[Traits]) -> F | Callable[[F], F]:
+    """Mark a connector's method or a plain function as an action. It stays an ordinary function."""
+    if unknown := traits.keys() - Traits.__annotations__.keys():
+        raise TypeError(
+            f"@action has no option {min(unknown)!r}. It takes: {', '.join(Traits.__annotations__)}."
+        )
+
+    def mark(function: F) -> F:
+        if inspect.ismethod(function) or inspect.isbuiltin(function):
+            raise TypeError(f"{function!r} cannot be marked. Wrap it in a function of your own.")
+        setattr(function, _MARK, traits)
+        registry.remember(function)
+        return function
+
+    return mark(function) if function else mark
+
+
+def traits_of(function: Any) -> Traits | None:
+    """What `@action` said about a function, or None if it is not marked."""
+    traits: Traits | None = getattr(function, _MARK, None)
+    return traits

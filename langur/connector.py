@@ -1,0 +1,94 @@
+"""Connectors: groups of actions with settings of their own."""
+
+import re
+from collections.abc import Awaitable, Iterable
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, PrivateAttr
+
+from langur import registry
+from langur.actions import Action, action, traits_of
+from langur.errors import LangurError, did_you_mean
+
+__all__ = ["Connector", "action"]
+
+
+class Connector(BaseModel):
+    """Subclass it, declare settings as fields, and mark methods with `@action`."""
+
+    model_config = ConfigDict(extra="forbid", arbitrary_types_allowed=True, defer_build=True)
+
+    off_by_default: ClassVar[tuple[str, ...]] = ()  # tags or action names that need `.enable(...)`
+
+    name: str = ""  # what plans call it: by default the class's name in snake case
+    _switches: dict[str, bool] = PrivateAttr(default_factory=dict)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        registry.remember(cls)
+
+    def __init__(self, /, **settings: Any) -> None:
+        super().__init__(**settings)
+        words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", type(self).__name__)
+        self.name = self.name or words.lower().strip("_")
+
+    def overview(self) -> str | Awaitable[str] | None:
+        """What the planner should know about the things that are there now. May be async."""
+        return None
+
+    async def open(self) -> None:
+        """Called before each run first needs the actions. Connect here, if listing them needs it."""
+
+    async def close(self) -> None:
+        """Release whatever is held. The connector may be opened again later."""
+
+    def undo(self, run_id: str) -> list[str]:
+        """Take back what that run changed, as far as this connector can, and name what was restored."""
+        return []
+
+    def actions(self) -> Iterable[Action]:
+        """Every action, offered or not. An override of an action is an action, with the same traits."""
+        marks = {
+            name: traits
+            for owner in reversed(type(self).__mro__)
+            for name, member in vars(owner).items()
+            if (traits := traits_of(getattr(member, "__func__", member))) is not None
+        }
+        for name, traits in marks.items():
+            if callable(method := getattr(self, name)):
+                yield replace(Action.from_function(method, name), **traits)
+
+    def offers(self, action: Action) -> bool:
+        """Whether plans may use this action. The last switch that names it, or a tag of it, decides."""
+        labels = {action.name, *action.tags}
+        switched = [on for label, on in self._switches.items() if label in labels]
+        return switched[-1] if switched else labels.isdisjoint(self.off_by_default)
+
+    def enable(self, *labels: str) -> Self:
+        """Offer the actions with these tags or names."""
+        return self._switch(labels, True)
+
+    def disable(self, *labels: str) -> Self:
+        """Withhold the actions with these tags or names."""
+        return self._switch(labels, False)
+
+    @property
+    def switches(self) -> dict[str, bool]:
+        """What was enabled and disabled, oldest first."""
+        return dict(self._switches)
+
+    def check_labels(self, labels: Iterable[str]) -> None:
+        """Refuse a typo. A connector that learns its actions in `open` overrides this to wait till then."""
+        known = {label for one in self.actions() for label in (one.name, *one.tags)}
+        for label in labels:
+            if label not in known:
+                hint = did_you_mean(label, known) or f" It has: {', '.join(sorted(known))}."
+                raise LangurError(f"{self.name} has no tag or action {label!r}.{hint}")
+
+    def _switch(self, labels: tuple[str, ...], on: bool) -> Self:
+        self.check_labels(labels)
+        for label in labels:
+            self._switches.pop(label, None)
+            self._switches[label] = on
+        return self

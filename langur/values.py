@@ -1,0 +1,155 @@
+"""Data: the values that travel between steps. JSON, plus bytes and non-finite floats."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, MappingView
+from datetime import date
+from decimal import Decimal
+from functools import cache
+from hashlib import sha256
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
+
+MAX_DEPTH = 100
+MAX_INT_BITS = 14_000  # Python refuses to write a longer integer as text
+BRIEF_CHARS = 400
+_SIMPLE = frozenset({str, float, bool, type(None), bytes})
+
+
+class Unsavable(ValueError):
+    """A value that is not data. `path` leads to the culprit."""
+
+    def __init__(self, culprit: str) -> None:
+        self.culprit = culprit
+        self.path: list[str | int] = []
+
+    def __str__(self) -> str:
+        return f"the value{path_text(self.path[:8])} cannot be saved: it is {self.culprit}"
+
+
+def path_text(path: Any) -> str:
+    return " at " + "".join(f"[{part!r}]" for part in path) if path else ""
+
+
+def set_order(item: Any) -> tuple[int, Any]:
+    """A sort key that gives any set one order in every process."""
+    if isinstance(item, int | float | Decimal) and item == item:
+        return 0, item
+    if isinstance(item, str):
+        return 1, item
+    if isinstance(item, tuple):
+        return 2, tuple(map(set_order, item))
+    return 3, item.isoformat() if isinstance(item, date) else repr(item)
+
+
+def to_data(value: Any, tick: Callable[[], None] | None = None, depth: int = 0) -> Any:
+    """A deep copy of `value` as data. `tick` is called for each container, and may raise to stop."""
+    kind = type(value)
+    if kind in _SIMPLE:
+        return value
+    if kind is int:
+        if value.bit_length() > MAX_INT_BITS:
+            raise Unsavable("an integer of more than 4,200 digits")
+        return value
+    if depth > MAX_DEPTH:
+        raise Unsavable(f"nested more than {MAX_DEPTH} deep, or contains itself")
+    if tick:
+        tick()
+    at: Any = 0
+    try:
+        if kind is dict or isinstance(value, Mapping):
+            fields: dict[str, Any] = {}
+            for at, item in value.items():
+                key = at if type(at) is str else _key(at, value)
+                fields[key] = item if type(item) in _SIMPLE else to_data(item, tick, depth + 1)
+            return fields
+        if isinstance(value, set | frozenset):
+            value = sorted(value, key=set_order)
+        if isinstance(value, list | tuple | range | Iterator | MappingView):
+            items: list[Any] = []
+            for at, item in enumerate(value):
+                items.append(item if type(item) in _SIMPLE else to_data(item, tick, depth + 1))
+                if tick and not at & 1023:
+                    tick()
+            return items
+    except Unsavable as error:
+        error.path.insert(0, at)
+        raise
+    return to_data(_dump(value), tick, depth + 1)
+
+
+def _key(key: Any, owner: Mapping[Any, Any]) -> str:
+    try:
+        (text,) = to_jsonable_python({key: None})
+    except (TypeError, ValueError):
+        raise Unsavable(f"a key of type {type(key).__name__}") from None
+    if text != key and text in owner:
+        raise Unsavable(f"a key that becomes {text!r}, like another key beside it")
+    return str(text)
+
+
+def _dump(value: Any) -> Any:
+    """One level closer to data, for a model, dataclass, enum, date or anything else that pydantic knows."""
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value)
+    try:
+        opened = _anything().dump_python(value, by_alias=True) if _has_fields(value) else value
+        if opened is not value and _beyond_json(opened):
+            return opened
+        return to_jsonable_python(value)
+    except (TypeError, ValueError):
+        if _has_fields(value):  # descend, so that the error names the field
+            return dict(vars(value))
+        raise Unsavable(f"of type {type(value).__name__}") from None
+
+
+@cache
+def _anything() -> TypeAdapter[Any]:
+    return TypeAdapter(Any)
+
+
+def _has_fields(value: Any) -> bool:
+    return hasattr(type(value), "__pydantic_fields__") or hasattr(type(value), "__dataclass_fields__")
+
+
+def _beyond_json(value: Any) -> bool:
+    """Whether pydantic's JSON form would lose bytes, a NaN, or the one order of a set."""
+    if isinstance(value, dict | list | tuple):
+        return any(map(_beyond_json, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, bytes | set | frozenset) or (isinstance(value, float) and value - value != 0)
+
+
+def to_text(value: Any, *, sort_keys: bool = False) -> str:
+    """Data as JSON text for people and hashes. Bytes are named, not shown."""
+    return json.dumps(value, ensure_ascii=False, sort_keys=sort_keys, default=_name_bytes)
+
+
+def _name_bytes(value: bytes) -> str:
+    return f"<{len(value):,} bytes, sha256 {sha256(value).hexdigest()[:32]}>"
+
+
+def digest(value: Any) -> str:
+    return sha256(to_text(value, sort_keys=True).encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def preview(value: Any, limit: int = 2000) -> str:
+    """At most about `limit` characters of `value`, with a mark wherever something is left out."""
+    text = value if isinstance(value, str) else to_text(value)
+    if len(text) <= limit:
+        return text
+    size = f"{len(value):,} items, " if isinstance(value, list | dict) else ""
+    return f"{text[:limit]}… [cut: {size}{len(text):,} characters in all]"
+
+
+def brief(value: Any) -> Any:
+    """`value` if it is small, else a short text that is equal only for equal values."""
+    kind = type(value)
+    if kind is int or kind is bool or value is None or (kind is str and len(value) <= BRIEF_CHARS):
+        return value
+    text = to_text(value)
+    if kind is bytes:
+        return _name_bytes(value)
+    if len(text) <= BRIEF_CHARS:
+        return json.loads(text, parse_constant=str)
+    return f"{text[:120]}… [{len(text):,} characters, sha256 {digest(value)}]"
