@@ -1,0 +1,105 @@
+"""Typing a column. One cell can be ambiguous (1.234, 01/02/2024), so the whole column decides."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NoReturn
+
+from langur.connectors.workspace.dates import read_date
+from langur.connectors.workspace.numbers import CURRENCY, read_number
+from langur.connectors.workspace.sheet import Cell
+
+Kind = Literal["text", "number", "date", "number_point", "number_comma", "date_dmy", "date_mdy"]
+Value = Cell | None
+
+MISSING = {"", "-", "–", "—", "n/a", "na", "nan", "null", "none"}
+LONGEST_VALUE = 100
+
+
+@dataclass(frozen=True)
+class Notation:
+    """A type of value that is written in two rival styles."""
+
+    styles: tuple[Kind, Kind]
+    read: Callable[[Cell], tuple[Value, Value]]
+    # Whether custom puts a cell in the first style, given the file's separator, when no other cell tells.
+    customary: Callable[[str, str | None], bool]
+
+
+def _point_is_customary(text: str, separator: str | None) -> bool:
+    # Spreadsheets separate by commas where the decimal mark is a point, and by semicolons where it is not.
+    return separator == "," or (separator != ";" and "," not in text)
+
+
+NOTATIONS = {
+    "number": Notation(
+        ("number_point", "number_comma"),
+        lambda cell: read_number(cell) if isinstance(cell, str) else (cell, cell),
+        _point_is_customary,
+    ),
+    "date": Notation(
+        ("date_dmy", "date_mdy"),
+        lambda cell: read_date(str(cell)),
+        lambda text, _: bool(re.match(r"\d+\.", text)),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cells: Sequence[Cell]
+    row_numbers: Sequence[int]
+    separator: str | None
+
+    def typed(self, kind: Kind) -> Sequence[Value]:
+        if kind == "text":
+            return list(map(str, self.cells))
+        noun = kind.partition("_")[0]
+        notation = NOTATIONS[noun]
+        readings = {
+            cell: notation.read(cell) if len(str(cell)) <= LONGEST_VALUE else (None, None)
+            for cell in dict.fromkeys(self.cells)
+            if str(cell).lower() not in MISSING
+        }
+        style = notation.styles.index(kind) if kind in notation.styles else self._style(notation, readings)
+        for cell, reading in readings.items():
+            if reading[style] is None:
+                self._refuse(cell, f'is not a {kind}. Correct it, or read the column as "text".')
+        if noun == "number":
+            self._check_one_currency(list(readings))
+        return [readings[cell][style] if cell in readings else None for cell in self.cells]
+
+    def _style(self, notation: Notation, readings: dict[Cell, tuple[Value, Value]]) -> int:
+        telling: dict[int, Cell] = {}
+        doubtful = []
+        for cell, (first, second) in readings.items():
+            if (first is None) != (second is None):
+                telling.setdefault(int(first is None), cell)
+            elif first != second:
+                doubtful.append(cell)
+        if len(telling) == 2:
+            one, other = telling.values()
+            self._refuse(
+                other, f'is written in another style than {one!r}. Correct it, or read it as "text".'
+            )
+        if telling:
+            return next(iter(telling))
+        for cell in doubtful:
+            if not notation.customary(str(cell), self.separator):
+                choices = zip(notation.styles, readings[cell], strict=True)
+                fixes = " or ".join(f'"{style}" for {value}' for style, value in choices)
+                self._refuse(cell, f"can be read in two ways. Give the column's type as {fixes}.")
+        return 0
+
+    def _check_one_currency(self, cells: Sequence[Cell]) -> None:
+        find = re.compile(CURRENCY).search
+        marked = (cell for cell in cells if isinstance(cell, str) and not (cell[0] + cell[-1]).isdigit())
+        examples = {currency[0]: cell for cell in marked if (currency := find(cell))}
+        if len(examples) > 1:
+            one, other, *_ = examples.values()
+            self._refuse(other, f'has another currency sign than {one!r}. Read the column as "text".')
+
+    def _refuse(self, cell: Cell, reason: str) -> NoReturn:
+        row = self.row_numbers[self.cells.index(cell)]
+        raise ValueError(f"row {row}, column {self.name!r}: {str(cell)[:LONGEST_VALUE]!r} {reason}")

@@ -1,0 +1,64 @@
+"""Dates as people write them."""
+
+import re
+import unicodedata
+from datetime import date, timedelta
+
+# English, German, French, Spanish, Italian, Portuguese and Dutch, without accents. Any start of three
+# letters or more that fits one month names it.
+MONTHS = (
+    "january januar janner janvier enero gennaio janeiro januari",
+    "february februar fevrier febrero febbraio fevereiro februari",
+    "march marz mrz mars marzo marco maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre diciembre dicembre dezembro",
+)
+WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+TIME = re.compile(r"(t|,? (at )?)\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt)?([+-]\d\d(:?\d\d)?)?$")
+FILLER = re.compile(r"(?<=\d)(st|nd|rd|th|er)\b|\b(of|de)\b")
+SPREADSHEET_EPOCH = date(1899, 12, 30)
+
+
+def read_date(text: str) -> tuple[str | None, str | None]:
+    """The ISO day that the text means where days come first, and where months do, if it means any."""
+    text = "".join(c for c in unicodedata.normalize("NFKD", text.lower()) if not unicodedata.combining(c))
+    text = FILLER.sub(" ", TIME.sub("", WEEKDAY.sub("", text)))
+    if serial := re.fullmatch(r"([1-7]\d{4})([.,]\d+)?", text):
+        only: str | None = (SPREADSHEET_EPOCH + timedelta(int(serial[1]))).isoformat()
+        return only, only
+    match re.findall(r"[^-/.,\s年月日]+", text):
+        case [digits] if len(digits) == 8:
+            only = _day(digits[:4], digits[4:6], digits[6:])
+        case [year, month, day] if len(year) == 4 and year.isdecimal():
+            only = _day(year, month, day)
+        case [day, month, year] if month.isalpha():
+            only = _day(year, month, day)
+        case [month, day, year] if month.isalpha():
+            only = _day(year, month, day)
+        case [first, second, year]:
+            return _day(year, second, first), _day(year, first, second)
+        case _:
+            only = None
+    return only, only
+
+
+def _day(year: str, month: str, day: str) -> str | None:
+    if not re.fullmatch(r"\d\d|\d{4}", year):
+        return None
+    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
+    try:
+        return date(century + int(year), _month(month), int(day)).isoformat()
+    except (ValueError, OverflowError):
+        return None
+
+
+def _month(name: str) -> int:
+    fitting = [number for number, names in enumerate(MONTHS, 1) if f" {name}" in f" {names}"]
+    return fitting[0] if len(name) >= 3 and len(fitting) == 1 else int(name)

@@ -1,0 +1,72 @@
+"""CSV and TSV text, to rows and back."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby, islice
+
+from langur.connectors.workspace.folder import MAX_BYTES
+from langur.connectors.workspace.sheet import Row, Sheet, as_text
+from langur.connectors.workspace.text import tidy
+
+# In order of preference: a comma is the likeliest to be part of a value.
+SEPARATORS = "\t;|,"
+SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*$', re.IGNORECASE | re.MULTILINE)
+
+# A spreadsheet takes text for a formula by its first character, unless an apostrophe comes before it.
+FORMULA = re.compile(r"'*\s*[=+\-@]")
+SIGNED_NUMBER = re.compile(r"[+-][0-9.,]+([eE][+-]?[0-9]+)?%?")
+
+
+def read(text: str, usual_separator: str) -> Sheet:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
+    if declared := SEPARATOR_LINE.match(text):
+        separator, text = declared[1], text[declared.end() :]
+    else:
+        start = text[:100_000]
+        best = max(SEPARATORS, key=lambda candidate: _fit(start, candidate))
+        separator = best if _fit(start, best) else usual_separator
+    return Sheet(_rows(text, separator), separator=separator)
+
+
+def write(rows: Sequence[Sequence[object]], separator: str) -> str:
+    # Quotes keep another separator, inside the values, from looking like the table's own.
+    doubtful = rows and (len(rows[0]) == 1 or set(SEPARATORS) & set("".join(map(as_text, rows[0]))))
+    others = re.compile(f"[{SEPARATORS.replace(separator, '')}]")
+    quoted = doubtful and any(others.search(as_text(value)) for row in rows for value in row)
+    text = io.StringIO()
+    csv.writer(
+        text, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL
+    ).writerows(map(_defused, row) for row in rows)
+    return text.getvalue()
+
+
+def _defused(value: object) -> str:
+    text = tidy(as_text(value))
+    return f"'{text}" if FORMULA.match(text) and not SIGNED_NUMBER.fullmatch(text) else text
+
+
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 0
+    try:
+        for row in reader:
+            yield [(cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell).strip() for cell in row]
+            line = reader.line_num
+    except csv.Error as error:
+        raise ValueError(
+            f'line {line + 1} has a stray or unclosed quote. Inside quotes, write a quote as "".'
+        ) from error
+
+
+def _fit(text: str, separator: str) -> int:
+    """The longest run of rows that this separator splits alike. `csv.Sniffer` fails on title rows."""
+    widths = []
+    with suppress(ValueError):
+        for row in islice(filter(any, _rows(text, separator)), 100):
+            widths.append(len(row))
+    if sum(width > 1 for width in widths) * 3 < len(widths):
+        return 0
+    return max((len(list(run)) for width, run in groupby(widths) if width > 1), default=0)

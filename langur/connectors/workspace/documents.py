@@ -1,0 +1,146 @@
+"""Excel, Word and PDF files, which need the `documents` extra."""
+
+import io
+import math
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime, time
+from itertools import islice
+from typing import Any
+
+from langur.connectors.workspace.folder import check_size
+from langur.connectors.workspace.sheet import Cell, Row, Sheet, as_text
+from langur.connectors.workspace.text import tidy
+from langur.extras import require
+
+MAX_UNPACKED_BYTES = 2**30
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS, EXCEL_DIGITS = 1_048_576, 16_384, 32_767, 15
+
+
+def pdf_text(data: bytes, pages: int | None = None) -> str:
+    pypdf = require("pypdf", "documents")
+    with _reading("a PDF"):
+        text = "\n\n".join(
+            page.extract_text() for page in islice(pypdf.PdfReader(io.BytesIO(data)).pages, pages)
+        )
+    if not text.strip():
+        raise ValueError("holds no text. If it is a scan, run it through OCR first.")
+    return tidy(text)
+
+
+def word_text(data: bytes) -> str:
+    docx = require("docx", "documents")
+    with _reading("a Word document"):
+        return tidy("\n".join(_word_lines(docx.Document(_archive(data)).element.body)))
+
+
+def _word_lines(element: Any) -> Iterator[str]:
+    # By element, since the library's `paragraphs` leaves out tables, form fields and tracked insertions.
+    for child in element:
+        match child.tag.rpartition("}")[2]:
+            case "p":
+                yield "".join(run.text for run in child.xpath(".//w:r[not(ancestor::w:moveFrom)]"))
+            case "tr":
+                yield "\t".join(" ".join(_word_lines(cell)) for cell in child.tc_lst)
+            case _:
+                yield from _word_lines(child)
+
+
+def excel_sheets(data: bytes) -> list[Sheet]:
+    """The visible sheets."""
+    openpyxl = require("openpyxl", "documents")
+
+    def load(*, results: bool) -> Any:
+        return openpyxl.load_workbook(_archive(data), read_only=True, data_only=results, keep_links=False)
+
+    def cells(sheet: Any) -> Iterator[Any]:
+        sheet.reset_dimensions()  # Some programs declare a wrong size, which would cut the table short.
+        yield from sheet.rows
+
+    def rows(sheet: Any) -> Iterator[Row]:
+        # The library gives either formulas or their results, so results are read only once one is needed.
+        results = None
+        with _reading("an Excel workbook"):
+            for index, row in enumerate(cells(sheet)):
+                if results is None and any(cell.data_type == "f" for cell in row):
+                    results = islice(cells(load(results=True)[sheet.title]), index, None)
+                yield list(map(_excel_cell, row, next(results) if results else row))
+
+    with _reading("an Excel workbook"):
+        sheets = load(results=False).worksheets
+    return [Sheet(rows(sheet), sheet.title) for sheet in sheets if sheet.sheet_state == "visible"]
+
+
+def _excel_cell(written: Any, result: Any) -> Cell:
+    match result.value:
+        case None:
+            # A formula that was never calculated must not pass for an empty cell.
+            return str(written.value) if written.data_type == "f" and result.data_type == "n" else ""
+        case bool(value):
+            return str(value)
+        case int(value) if re.fullmatch("00+", result.number_format):
+            return str(value).zfill(len(result.number_format))
+        case int(value):
+            return value
+        case float(value):
+            shown = float(f"{value:.{EXCEL_DIGITS}g}")
+            return int(shown) if shown.is_integer() and abs(shown) < 10**EXCEL_DIGITS else shown
+        case datetime() as value if value.time() == time():
+            return value.date().isoformat()
+        case date() | time() as value:
+            return value.isoformat()
+        case value:
+            return tidy(str(value)).strip()
+
+
+def excel_bytes(rows: Sequence[Sequence[object]]) -> bytes:
+    openpyxl = require("openpyxl", "documents")
+    if len(rows) > EXCEL_ROWS or (rows and len(rows[0]) > EXCEL_COLUMNS):
+        raise ValueError(f"Excel holds {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} cells. Write a .csv file.")
+    # Checked beforehand, since a workbook that is abandoned halfway leaves a temporary file.
+    values = [[_excel_value(value) for value in row] for row in rows]
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+
+    def cell(value: object) -> Any:
+        made = openpyxl.cell.WriteOnlyCell(sheet, value)
+        if isinstance(value, str):
+            made.data_type = "s"  # The library would store "=1+1" as a formula.
+        return made
+
+    for row in values:
+        sheet.append([cell(value) for value in row])
+    data = io.BytesIO()
+    book.save(data)
+    return data.getvalue()
+
+
+def _excel_value(value: object) -> object:
+    if isinstance(value, int) and abs(value) < 10**EXCEL_DIGITS:
+        return value
+    if value is None or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    text = as_text(value)
+    if len(text) > EXCEL_CHARACTERS or re.search(r"[\0-\x08\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]", text):
+        raise ValueError(
+            f"Excel cannot hold {text[:60]!r}: too long, or with control characters. Write a .csv file."
+        )
+    return text
+
+
+def _archive(data: bytes) -> io.BytesIO:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_size(sum(member.file_size for member in archive.infolist()), MAX_UNPACKED_BYTES)
+    return io.BytesIO(data)
+
+
+@contextmanager
+def _reading(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # These libraries meet a damaged file with errors of every type.
+        raise ValueError(
+            f"cannot be read as {kind} ({error}). If it has a password or another format, save a plain copy."
+        ) from error

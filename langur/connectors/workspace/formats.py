@@ -1,0 +1,114 @@
+"""Which reader or writer a file gets, by the end of its name."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from langur.connectors.workspace import delimited, documents
+from langur.connectors.workspace.sheet import Sheet, check_cells
+from langur.connectors.workspace.text import decode
+
+EXCEL = {".xlsx", ".xlsm"}
+DOCUMENTS = {".pdf", ".docx", *EXCEL}
+OTHER_SPREADSHEETS = {".xls", ".xlsb", ".ods", ".numbers"}
+TABLES = {".csv", ".tsv", *EXCEL}
+JSON_LINES = {".jsonl", ".ndjson"}
+
+
+def suffix_of(path: str) -> str:
+    _, dot, end = path.rpartition("/")[2].rpartition(".")
+    return dot + end.lower() if dot else ""
+
+
+@dataclass(frozen=True)
+class Content:
+    """A file's bytes. With `whole` off they are a sample: the start of a text file, or a PDF's first page."""
+
+    data: bytes
+    suffix: str
+    code_page: str | None
+    whole: bool = True
+
+    def text(self) -> str:
+        if self.suffix == ".pdf":
+            return documents.pdf_text(self.data, pages=None if self.whole else 1)
+        if self.suffix == ".docx":
+            return documents.word_text(self.data)
+        if self.suffix in EXCEL:
+            return "\n".join(map(_sheet_text, self.sheets()))
+        return decode(self.data, self.code_page, whole=self.whole)
+
+    def sheets(self) -> list[Sheet]:
+        if self.suffix in EXCEL:
+            return documents.excel_sheets(self.data)
+        if self.suffix in DOCUMENTS | OTHER_SPREADSHEETS | JSON_LINES | {".json"}:
+            raise ValueError("is not a CSV, TSV or xlsx file. Save it as one, or use read_file or read_json.")
+        return [delimited.read(self.text(), _separator(self.suffix))]
+
+    def json(self) -> Any:
+        text = self.text()
+        if self.suffix not in JSON_LINES:
+            return _parse_json(text, 0)
+        return [_parse_json(line, above) for above, line in enumerate(text.split("\n")) if line.strip()]
+
+
+def check_plain(path: str) -> None:
+    if suffix_of(path) in DOCUMENTS | OTHER_SPREADSHEETS:
+        raise ValueError("is not a name for plain text. Use .txt or .md, or write_table for .csv and .xlsx.")
+
+
+def table_bytes(path: str, rows: Sequence[Sequence[object]]) -> bytes:
+    if suffix_of(path) == ".xlsx":
+        return documents.excel_bytes(rows)
+    check_plain(path)
+    return delimited.write(rows, _separator(suffix_of(path))).encode()
+
+
+def json_text(path: str, value: object) -> str:
+    if suffix_of(path) in JSON_LINES:
+        items = value if isinstance(value, list) else [value]
+        return "".join(_dump_json(item, indent=None) for item in items)
+    return _dump_json(value, indent=2)
+
+
+def _separator(suffix: str) -> str:
+    return "\t" if suffix == ".tsv" else ","
+
+
+def _sheet_text(sheet: Sheet) -> str:
+    lines, cells = [f"# {sheet.name}"], 0
+    for row in sheet.rows:
+        check_cells(cells := cells + len(row))
+        lines.append("\t".join(map(str, row)))
+    return "\n".join(lines) + "\n"
+
+
+def _dump_json(value: object, indent: int | None) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent) + "\n"
+    except TypeError as error:
+        raise ValueError(f"{error}.") from error
+
+
+def _parse_json(text: str, lines_above: int) -> Any:
+    try:
+        return json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_unique)
+    except json.JSONDecodeError as error:
+        near = text[max(error.pos - 20, 0) : error.pos + 20]
+        where = f"line {lines_above + error.lineno}, column {error.colno}"
+        raise ValueError(f"is not valid JSON at {where}, near {near!r}: {error.msg}.") from error
+    except RecursionError as error:
+        raise ValueError("is nested too deeply.") from error
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"holds {name}, which JSON does not allow. Write null in its place.")
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value:
+            raise ValueError(f"gives the key {key!r} two values in one object. Remove one.")
+    return found

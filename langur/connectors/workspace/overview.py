@@ -1,0 +1,102 @@
+"""What the planner is shown of a folder: a bounded tree, with a sample of each kind of file."""
+
+import json
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from langur.connectors.workspace.folder import Folder
+from langur.connectors.workspace.formats import DOCUMENTS, TABLES, Content, suffix_of
+from langur.connectors.workspace.sheet import Row, Sheet
+from langur.connectors.workspace.table import find_table
+from langur.errors import NotDone
+
+MAX_CHARACTERS = 6_000
+SAMPLE_CHARACTERS = 4_000  # Of the above, so that names are still listed when samples have run out.
+FOLDERS, KINDS = 40, 8
+FEW, OF_MANY = 8, 3  # A few alike are all listed. Of many, three stand for the rest.
+SAMPLE_BYTES, DOCUMENT_BYTES, SAMPLES = 16_384, 2 * 2**20, 30
+
+
+def describe(folder: Folder, code_page: str | None) -> str:
+    """Folders nearest the top come first, so it is the depths that a full overview leaves out."""
+    lines: list[str] = []
+    size, sampled, samples = 0, 0, 0
+    for line, path in _listing(folder):
+        if path and sampled < SAMPLE_CHARACTERS and samples < SAMPLES:
+            sample = "".join(f"\n    {part}" for part in _sample(folder, path, code_page))
+            line, sampled, samples = line + sample, sampled + len(sample), samples + 1
+        size += len(line) + 1
+        if size > MAX_CHARACTERS:
+            return "\n".join([*lines, "... and more: use list_files"])
+        lines.append(line)
+    return "\n".join(lines) or "The folder is empty."
+
+
+def _listing(folder: Folder) -> Iterator[tuple[str, str | None]]:
+    """Each line of the tree, with the path of a file to sample under it."""
+    pending = deque([""])
+    for _ in range(FOLDERS):
+        if not pending:
+            return
+        prefix = pending.popleft()
+        folders, files = folder.entries(folder.root / prefix)
+        if prefix and not folders and not files:
+            yield f"{_shown(prefix)} (empty)", None
+        kinds = defaultdict(list)
+        for name in files:
+            kinds[suffix_of(name)].append(name)
+        commonest = sorted(kinds, key=lambda suffix: (-len(kinds[suffix]), suffix))
+        for suffix in sorted(commonest[:KINDS]):
+            names = kinds[suffix]
+            listed = names if len(names) <= FEW else names[:OF_MANY]
+            for index, name in enumerate(listed):
+                yield _shown(prefix + name), prefix + name if listed is names or index < 2 else None
+            if listed is not names:
+                yield f"... {len(names):,} files in all like {_shown(f'{prefix}*{suffix}')}", None
+        if others := sum(len(kinds[suffix]) for suffix in commonest[KINDS:]):
+            yield f"... {others:,} files of other kinds in {_shown(prefix or './')}", None
+        entered = folders if len(folders) <= 2 * FEW else folders[:OF_MANY]
+        pending += (f"{prefix}{name}/" for name in entered)
+        if entered is not folders:
+            yield f"... {len(folders):,} folders in all like {_shown(f'{prefix}*/')}", None
+    for prefix in pending:
+        yield f"{_shown(prefix)} ...", None
+
+
+def _sample(folder: Folder, path: str, code_page: str | None) -> list[str]:
+    suffix = suffix_of(path)
+    # A file that cannot be sampled is still listed; reading it will say what is wrong.
+    with suppress(OSError, ValueError, NotDone):
+        data = folder.read(path, first=DOCUMENT_BYTES if suffix in DOCUMENTS else SAMPLE_BYTES)
+        if len(data) == DOCUMENT_BYTES:
+            return []
+        content = Content(data, suffix, code_page, whole=False)
+        if suffix in TABLES:
+            return [line for sheet in content.sheets()[:OF_MANY] for line in _table_sample(sheet)]
+        return [_quoted(content.text(), 240)]
+    return []
+
+
+def _table_sample(sheet: Sheet) -> Iterator[str]:
+    def whole_rows() -> Iterator[Row]:
+        with suppress(ValueError):  # The sample may end inside a quoted cell.
+            yield from sheet.rows
+
+    if table := find_table(Sheet(whole_rows())):
+        yield (
+            f"sheet {_quoted(sheet.name, 40)}, " if sheet.name else ""
+        ) + f"columns {_quoted(table.header, 500)}"
+        for _, row in islice(table.body, 2):
+            yield _quoted([str(cell)[:40] for cell in row], 200)
+
+
+def _quoted(value: object, limit: int) -> str:
+    """On one line, so that a file's content cannot pass for part of the tree."""
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= limit else f"{text[:limit]}..."
+
+
+def _shown(path: str) -> str:
+    return path if path.isprintable() else json.dumps(path)

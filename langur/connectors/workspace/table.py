@@ -1,0 +1,182 @@
+"""Finding the table among a sheet's rows, whatever kind of file they came from."""
+
+import math
+import re
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from typing import Any
+
+from langur.connectors.workspace.columns import Column, Kind, Value
+from langur.connectors.workspace.numbers import read_number
+from langur.connectors.workspace.sheet import Cell, Row, Sheet, check_cells
+from langur.connectors.workspace.text import tidy
+from langur.errors import did_you_mean
+
+HEADER_WITHIN = 50
+TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale|合计|合計):?", re.IGNORECASE)
+FIGURE = re.compile(r"(?!(19|20)\d\d$)[\W\d]*\d[\W\d]*")  # A year is as likely to be a column's name.
+
+Numbered = tuple[int, Row]
+
+
+@dataclass(frozen=True)
+class Table:
+    sheet: Sheet
+    header: list[str]
+    body: Iterator[Numbered]
+
+
+def find_table(sheet: Sheet, wanted: Sequence[str] = ()) -> Table | None:
+    """The rows from the header on, or nothing for an empty sheet."""
+    rows = ((number, row) for number, row in enumerate(sheet.rows, 1) if row.count("") < len(row))
+    top = list(islice(rows, HEADER_WITHIN))
+    if not top:
+        return None
+    keys = set(map(_key, wanted))
+    naming = (index for index, (_, row) in enumerate(top) if keys and keys <= set(map(_key, row)))
+    likely = _likely_header(top)
+    # A title can repeat a column's name, so the likely header is asked first.
+    start = likely if keys <= set(map(_key, top[likely][1])) else next(naming, likely)
+    header = [" ".join(str(cell).split()) for cell in top[start][1]]
+    return Table(sheet, header, chain(top[start + 1 :], rows))
+
+
+def read_records(
+    sheets: Sequence[Sheet], columns: Mapping[str, Kind] | None, sheet_name: str | None
+) -> list[dict[str, Any]]:
+    table = _choose(sheets, list(columns or ()), sheet_name)
+    if table is None:
+        return []
+    values = _typed(table, columns) if columns else _untyped(table)
+    return [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
+
+
+def as_rows(records: Sequence[Mapping[str, object]]) -> list[Sequence[object]]:
+    """A header of every key, in order of first appearance, and a row for each record."""
+    header = list(dict.fromkeys(chain.from_iterable(records)))
+    check_cells(len(header) * len(records))
+    return [header, *([record.get(name) for name in header] for record in records)] if header else []
+
+
+def _choose(sheets: Sequence[Sheet], wanted: Sequence[str], name: str | None) -> Table | None:
+    if name is not None:
+        names = [sheet.name for sheet in sheets if sheet.name]
+        sheets = [sheet for sheet in sheets if _key(sheet.name) == _key(name)]
+        if not sheets:
+            raise ValueError(f"has no sheet {name!r}. Its sheets are {names}.")
+    tables = [table for sheet in sheets if (table := find_table(sheet, wanted))]
+    fitting = [table for table in tables if set(map(_key, wanted)) <= set(map(_key, table.header))]
+    if len(fitting) > 1:
+        raise ValueError(f"has several tables. Pass sheet= one of {[table.sheet.name for table in fitting]}.")
+    return next(iter(fitting or tables), None)
+
+
+def _likely_header(top: Sequence[Numbered]) -> int:
+    """The first row that is not a title, a line of export details, or a row of group names."""
+    # An empty corner cell counts as a name: the column under it labels the rows.
+    widths = [len(_filled(row)) + (row[0] == "" and row[1] != "") for _, row in top]
+    widest = max(widths)
+    full = widths.index(widest)
+    after_gap = full > 0 and top[full][0] > top[full - 1][0] + 1
+    if after_gap and not _figures(top[full][1]):
+        return full
+    for index, (_, row) in enumerate(top[: full + 1]):
+        if index == full or (widths[index] * 2 > widest and not str(_filled(row)[0]).endswith(":")):
+            break
+    # If that row holds data, what was skipped is a header with names missing, not a title.
+    return 0 if _figures(row) * 2 >= len(_filled(row)) else index
+
+
+def _gather(table: Table) -> tuple[list[list[Cell]], Sequence[int]]:
+    """The body as columns of equal length, and the number of each row in the file."""
+    columns: list[list[Cell]] = [[] for _ in table.header]
+    numbers = array("L")
+    for number, row in table.body:
+        if len(row) != len(columns):
+            if table.sheet.separator and _filled(row[len(columns) :]):
+                raise ValueError(
+                    f"row {number} has {len(row)} cells, but the header {table.header} has {len(columns)}. "
+                    f"Put quotes around a value that holds {table.sheet.separator!r}."
+                )
+            while _filled(row[len(columns) :]):
+                columns.append([""] * len(numbers))
+                check_cells(len(numbers) * len(columns))
+            row += [""] * (len(columns) - len(row))
+        for column, cell in zip(columns, row, strict=False):
+            column.append(cell)
+        numbers.append(number)
+        check_cells(len(numbers) * len(columns))
+    return columns, numbers
+
+
+def _untyped(table: Table) -> dict[str, Sequence[Value]]:
+    values: dict[str, Sequence[Value]] = {}
+    for place, (name, cells) in enumerate(zip_longest(table.header, _gather(table)[0], fillvalue=""), 1):
+        if name or _filled(cells):
+            name = name or f"column {place}"
+            while name in values:
+                name += f" {place}"
+            values[name] = list(map(str, cells))
+    return values
+
+
+def _typed(table: Table, kinds: Mapping[str, Kind]) -> dict[str, Sequence[Value]]:
+    places = {name: _place(table.header, name) for name in kinds}
+    columns, numbers = _gather(table)
+    last = [column[-1] for column in columns] if len(numbers) > 1 else []
+    label, *rest = _filled(last) or [""]
+    totals = bool(TOTAL.fullmatch(str(label)) and rest) and all(map(_is_sum, rest))
+    values = {}
+    for name, kind in kinds.items():
+        cells = columns[places[name]]
+        # The label may stand in a column of dates or numbers.
+        if totals and (cells[-1] == label or str(cells[-1]).startswith("=")):
+            cells = [*cells[:-1], ""]
+        values[name] = Column(name, cells, numbers, table.sheet.separator).typed(kind)
+    if not totals:
+        return values
+    sums = [
+        values[name] for name in kinds if kinds[name].startswith("number") and values[name][-1] is not None
+    ]
+    if sums and not any(map(_adds_up, sums)):
+        raise ValueError(
+            f"row {numbers[-1]} is labelled {label!r}, but is not the sum of the rows above. "
+            "Correct or remove it, or read the table without columns=."
+        )
+    return {name: column[:-1] for name, column in values.items()}
+
+
+def _is_sum(cell: Cell) -> bool:
+    return str(cell).startswith("=") or read_number(str(cell)) != (None, None)
+
+
+def _adds_up(column: Sequence[Any]) -> bool:
+    return math.isclose(math.fsum(filter(None, column[:-1])), column[-1], rel_tol=1e-3, abs_tol=0.01)
+
+
+def _place(header: list[str], name: str) -> int:
+    places = [place for place, found in enumerate(header) if found == name]
+    places = places or [place for place, found in enumerate(header) if _key(found) == _key(name)]
+    if not places:
+        raise ValueError(
+            f"has no column {name!r}.{did_you_mean(name, header)} Its columns are {header[:50]}."
+        )
+    if len(places) > 1:
+        raise ValueError(
+            f"has {len(places)} columns named {name!r}. Rename one, or read it without columns=."
+        )
+    return places[0]
+
+
+def _key(name: Cell) -> str:
+    return re.sub(r"[\s_]+", "", tidy(str(name))).casefold()
+
+
+def _filled(cells: Iterable[Cell]) -> Row:
+    return [cell for cell in cells if cell != ""]
+
+
+def _figures(row: Row) -> int:
+    return sum(bool(FIGURE.fullmatch(str(cell)[:100])) for cell in row)
