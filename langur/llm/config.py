@@ -1,0 +1,99 @@
+"""Which model to call, and how."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from langur.errors import ModelError, did_you_mean
+from langur.llm.credentials import VARIABLE, split_secrets
+from langur.llm.providers import PROVIDERS
+
+DEFAULT_MODEL = "claude-sonnet-5-6"
+
+_URL = (
+    r"https?://([^\s/?#\[\]]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?([/?]\S*)?|env\.\w+",
+    "an http or https URL",
+)
+_HOST_PART = r"[\w.-]+", "a plain name, since it becomes part of a host name"
+_ADDRESS_OPTIONS = {
+    "base_url": _URL,
+    "endpoint_url": _URL,
+    "resource_name": _HOST_PART,
+    "location": _HOST_PART,
+    "region": _HOST_PART,
+}
+
+
+class LLMConfig(BaseModel):
+    """One of BAML's providers, and its options. An option `"env.NAME"` is read from that variable."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    provider: str = "anthropic"
+    options: dict[str, Any] = Field(default_factory=dict)
+    retries: int = Field(default=3, ge=0, description="Further tries after a passing failure.")
+    withheld: tuple[str, ...] = Field(default=(), description="The secrets that were left out, by name.")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `provider/model`. `LANGUR_BASE_URL` gives the endpoint."""
+        provider, _, model = text.strip().partition("/")
+        if not model:
+            raise ModelError(
+                f"Name a model as provider/model, such as anthropic/{DEFAULT_MODEL}: got {text!r}."
+            )
+        options = {"model": model}
+        if provider in PROVIDERS and (url := os.environ.get("LANGUR_BASE_URL")):
+            options[PROVIDERS[provider].endpoint] = url
+        try:
+            return cls(provider=provider, options=options)
+        except ValidationError as error:
+            raise ModelError(str(error.errors()[0]["ctx"]["error"])) from None
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        """What `LANGUR_MODEL` and `LANGUR_BASE_URL` say, or else Anthropic's default."""
+        return cls.parse(os.environ.get("LANGUR_MODEL") or f"anthropic/{DEFAULT_MODEL}")
+
+    @property
+    def model(self) -> str:
+        default = DEFAULT_MODEL if self.provider == "anthropic" else ""
+        return str(self.options.get("model") or self.options.get("deployment_id") or default)
+
+    def without_secrets(self) -> Self:
+        """A copy that is safe to save. It remembers that it lacks them, so that no other key stands in."""
+        options, secrets = split_secrets(self.options)
+        withheld = tuple(sorted({*self.withheld, *secrets}))
+        return self.model_copy(update={"options": options, "withheld": withheld})
+
+    def powers(self) -> list[str]:
+        """What this asks for beyond the user's own account with a provider, for a person to approve."""
+        options, secrets = split_secrets(self.options)
+        endpoints = [
+            options[name] for name in ("base_url", "endpoint_url", "resource_name") if name in options
+        ]
+        return [
+            *(f"the model endpoint {endpoint}" for endpoint in endpoints),
+            *(f"the environment variable {name}" for name in VARIABLE.findall(str(options))),
+            *(f"its own model credential ({name})" for name in secrets),
+        ]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.provider not in PROVIDERS:
+            raise ValueError(
+                f"There is no provider {self.provider!r}.{did_you_mean(self.provider, PROVIDERS)} "
+                f"The providers are {', '.join(PROVIDERS)}."
+            )
+        if not self.model:
+            raise ValueError(f'The provider {self.provider!r} needs options={{"model": ...}}.')
+        for name, (pattern, kind) in _ADDRESS_OPTIONS.items():
+            if name in self.options and not re.fullmatch(pattern, str(self.options[name])):
+                raise ValueError(f"The option {name!r} must be {kind}.")
+        return self
+
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        yield from self.without_secrets().model_dump(exclude_defaults=True).items()

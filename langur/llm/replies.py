@@ -1,0 +1,133 @@
+"""Strict reading of what a model wrote. Each `ValueError` is worded to be sent back to it."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from langur.errors import LangurError
+from langur.schemas import conform, describe
+
+TEXT = {"type": "string"}  # the one schema that is answered in plain text
+
+_OPENING = re.compile(
+    r"^(?P<indent>[ \t]*)(?P<fence>`{3,})[ \t]*(?P<language>[^\s`]*)[^\n`]*\n", re.MULTILINE
+)
+_CLOSING = r"^[ \t]*(?P<fence>`{3,})[ \t\r]*$"
+_COMMENT_OR_STRING = (
+    r"#[^\n]*"
+    r"|(?P<long>'''|\"\"\")(?:\\.|(?!(?P=long))[^\\])*+(?P=long)"
+    r"|(?P<short>['\"])(?:\\.|(?!(?P=short))[^\\\n])*+(?P=short)"
+)
+_IN_PROSE = re.compile(_CLOSING, re.MULTILINE)
+_IN_PYTHON = re.compile(f"{_COMMENT_OR_STRING}|{_CLOSING}", re.MULTILINE | re.DOTALL)
+_PYTHON = {"python", "python3", "py"}
+
+_FENCED_JSON = re.compile(r"```(?:json)?\s*\n(.*)\n\s*```", re.DOTALL | re.IGNORECASE)
+_NO_ANSWER = re.compile(r"^[ \t*`\"]*NO_ANSWER\b[*`:]*(.*)", re.DOTALL | re.MULTILINE)
+_VERBATIM = re.compile(r"<verbatim>(.*)</verbatim>", re.DOTALL)
+
+
+class NoAnswer(LangurError):
+    """The model says that the data holds no answer."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+def read_plan(text: str) -> str:
+    """The one fenced python block in a reply."""
+    blocks = list(_blocks(text))
+    plans = [code for language, code in blocks if language in _PYTHON]
+    plans = plans or [code for language, code in blocks if not language]
+    if not plans:
+        raise ValueError(
+            "The reply holds no plan. Put it in one ```python block, each fence on its own line."
+        )
+    if len({plan.strip() for plan in plans}) > 1:
+        raise ValueError(f"The reply holds {len(plans)} code blocks. Give the whole plan in exactly one.")
+    return plans[0]
+
+
+def read_assumptions(text: str) -> list[str]:
+    return list(_read_json(text.strip(), {"type": "array", "items": TEXT}))
+
+
+def read_answer(text: str, schema: dict[str, Any]) -> Any:
+    """The value in a reply to `think`. Raises `NoAnswer` if the model says that there is none."""
+    text = text.strip()
+    if schema == TEXT and (verbatim := _VERBATIM.fullmatch(text)):
+        return verbatim[1]
+    if declined := _NO_ANSWER.match(text):
+        raise NoAnswer(declined[1].strip() or "no reason was given")
+    if schema != TEXT:
+        # A choice without its quotes can mean only one thing, and is not worth another call.
+        return text if text in schema.get("enum", ()) else _read_json(text, schema)
+    if not text or _NO_ANSWER.search(text):
+        raise ValueError(
+            "Reply with either the answer alone, or NO_ANSWER: and the reason. "
+            "Put an answer that is empty or holds that word between <verbatim> and </verbatim>."
+        )
+    return text
+
+
+def write_plan(plan: str) -> str:
+    """The reply that `read_plan` reads as exactly this plan."""
+    fence = max(["``", *re.findall("`+", plan)], key=len) + "`"
+    return f"{fence}python\n{plan}\n{fence}"
+
+
+def write_answer(answer: Any, schema: dict[str, Any]) -> str:
+    """The reply that `read_answer` reads as exactly this answer."""
+    if isinstance(answer, NoAnswer):
+        return f"NO_ANSWER: {answer.reason}"
+    if schema != TEXT or not isinstance(answer, str):
+        return json.dumps(answer)
+    plain = answer and answer == answer.strip() and not (_NO_ANSWER.search(answer) or _VERBATIM.match(answer))
+    return answer if plain else f"<verbatim>{answer}</verbatim>"
+
+
+def _blocks(text: str) -> Iterator[tuple[str, str]]:
+    """The language and content of each fenced block. A fence inside a Python string closes nothing."""
+    position = 0
+    while opening := _OPENING.search(text, position):
+        language = opening["language"].lower()
+        tokens = (_IN_PYTHON if language in {*_PYTHON, ""} else _IN_PROSE).finditer(text, opening.end())
+        closing = next(
+            (token for token in tokens if (token["fence"] or "").startswith(opening["fence"])), None
+        )
+        if closing is None:
+            raise ValueError("A code block is never closed. End it with ``` on a line of its own.")
+        lines = text[opening.end() : closing.start()].removesuffix("\n").split("\n")
+        yield language, "\n".join(line.removeprefix(opening["indent"]) for line in lines)
+        position = closing.end()
+
+
+def _read_json(text: str, schema: dict[str, Any]) -> Any:
+    if fenced := _FENCED_JSON.fullmatch(text):
+        text = fenced[1]
+    try:
+        value = json.loads(text, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(
+            f"The reply is not valid JSON ({error}). Give one JSON value of the type {describe(schema)}, "
+            "with nothing around it."
+        ) from None
+    return conform(value, schema)
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in fields:
+            raise ValueError(f"the key {name!r} appears twice")
+        fields[name] = value
+    return fields
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number
