@@ -53,7 +53,8 @@ class Connector(BaseModel):
             name: traits
             for owner in reversed(type(self).__mro__)
             for name, member in vars(owner).items()
-            if (traits := traits_of(getattr(member, "__func__", member))) is not None
+            if not name.startswith("__")
+            and (traits := traits_of(getattr(member, "__func__", member))) is not None
         }
         for name, traits in marks.items():
             if callable(method := getattr(self, name)):
