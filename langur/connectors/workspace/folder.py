@@ -107,7 +107,7 @@ class Folder:
                 raise ValueError("is a folder, not a file.")
             if os.path.lexists(real) and not os.access(self._file(path), os.W_OK):
                 raise ValueError("is write-protected.")
-            real.parent.mkdir(parents=True, exist_ok=True)
+            self._make_folder(real.parent)
             write_atomically(real, data)
 
     def rewrite(self, path: str, change: Callable[[bytes], bytes]) -> None:
@@ -123,7 +123,7 @@ class Folder:
             self._file(source)
             if os.path.lexists(new):
                 raise ValueError(f"{self.name(new)} already exists. Delete it first, or choose another name.")
-            new.parent.mkdir(parents=True, exist_ok=True)
+            self._make_folder(new.parent)
             old.rename(new)
         return self.name(new)
 
@@ -159,6 +159,11 @@ class Folder:
             raise ValueError("is not an ordinary file.")
         neighbours = self.entries(real.parent)[1][:1000]
         raise ValueError(f"no such file.{did_you_mean(real.name, neighbours)}")
+
+    def _make_folder(self, folder: Path) -> None:
+        if folder.is_file():
+            raise ValueError(f"{self.name(folder)} is a file, not a folder.")
+        folder.mkdir(parents=True, exist_ok=True)
 
     def _links_to_public_file(self, path: str) -> bool:
         with suppress(ValueError, OSError):

@@ -1,6 +1,7 @@
 """Which reader or writer a file gets, by the end of its name."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -14,6 +15,7 @@ DOCUMENTS = {".pdf", ".docx", *EXCEL}
 OTHER_SPREADSHEETS = {".xls", ".xlsb", ".ods", ".numbers"}
 TABLES = {".csv", ".tsv", *EXCEL}
 JSON_LINES = {".jsonl", ".ndjson"}
+FENCED = re.compile(r"\s*```\w*(\n.*\n)```\s*", re.DOTALL)
 
 
 def suffix_of(path: str) -> str:
@@ -44,13 +46,18 @@ class Content:
             return documents.excel_sheets(self.data)
         if self.suffix in DOCUMENTS | OTHER_SPREADSHEETS | JSON_LINES | {".json"}:
             raise ValueError("is not a CSV, TSV or xlsx file. Save it as one, or use read_file or read_json.")
-        return [delimited.read(self.text(), _separator(self.suffix))]
+        return [delimited.read(self._data_text(), _separator(self.suffix))]
 
     def json(self) -> Any:
-        text = self.text()
+        text = self._data_text()
         if self.suffix not in JSON_LINES:
             return _parse_json(text, 0)
         return [_parse_json(line, above) for above, line in enumerate(text.split("\n")) if line.strip()]
+
+    def _data_text(self) -> str:
+        """Without the code fence that comes along when data is copied from a chat."""
+        text = self.text()
+        return fenced[1] if (fenced := FENCED.fullmatch(text)) else text
 
 
 def check_plain(path: str) -> None:

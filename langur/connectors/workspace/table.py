@@ -4,18 +4,19 @@ import math
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from dataclasses import dataclass, replace
+from itertools import chain, dropwhile, islice, zip_longest
 from typing import Any
 
 from langur.connectors.workspace.columns import Column, Kind, Value
-from langur.connectors.workspace.numbers import read_number
+from langur.connectors.workspace.numbers import CURRENCY, read_number
 from langur.connectors.workspace.sheet import Cell, Row, Sheet, check_cells
 from langur.connectors.workspace.text import tidy
 from langur.errors import did_you_mean
 
 HEADER_WITHIN = 50
 TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale|合计|合計):?", re.IGNORECASE)
+UNIT = re.compile(rf"[-%]|{CURRENCY}|\([^\d()]{{1,5}}\)|\[[^\d\]]{{1,5}}\]")
 FIGURE = re.compile(r"(?!(19|20)\d\d$)[\W\d]*\d[\W\d]*")  # A year is as likely to be a column's name.
 
 Numbered = tuple[int, Row]
@@ -80,7 +81,8 @@ def _likely_header(top: Sequence[Numbered]) -> int:
     widest = max(widths)
     full = widths.index(widest)
     after_gap = full > 0 and top[full][0] > top[full - 1][0] + 1
-    if after_gap and not _figures(top[full][1]):
+    # Several wide rows above a gap are a table of their own, which must not be dropped as a title.
+    if after_gap and (full == 1 or widths[0] == 1) and not _figures(top[full][1]):
         return full
     for index, (_, row) in enumerate(top[: full + 1]):
         if index == full or (widths[index] * 2 > widest and not str(_filled(row)[0]).endswith(":")):
@@ -98,7 +100,7 @@ def _gather(table: Table) -> tuple[list[list[Cell]], Sequence[int]]:
             if table.sheet.separator and _filled(row[len(columns) :]):
                 raise ValueError(
                     f"row {number} has {len(row)} cells, but the header {table.header} has {len(columns)}. "
-                    f"Put quotes around a value that holds {table.sheet.separator!r}."
+                    f"Quote values that hold {table.sheet.separator!r}, or name the header with columns=."
                 )
             while _filled(row[len(columns) :]):
                 columns.append([""] * len(numbers))
@@ -124,32 +126,43 @@ def _untyped(table: Table) -> dict[str, Sequence[Value]]:
 
 def _typed(table: Table, kinds: Mapping[str, Kind]) -> dict[str, Sequence[Value]]:
     places = {name: _place(table.header, name) for name in kinds}
-    columns, numbers = _gather(table)
-    last = [column[-1] for column in columns] if len(numbers) > 1 else []
-    label, *rest = _filled(last) or [""]
-    totals = bool(TOTAL.fullmatch(str(label)) and rest) and all(map(_is_sum, rest))
-    values = {}
-    for name, kind in kinds.items():
-        cells = columns[places[name]]
-        # The label may stand in a column of dates or numbers.
-        if totals and (cells[-1] == label or str(cells[-1]).startswith("=")):
-            cells = [*cells[:-1], ""]
-        values[name] = Column(name, cells, numbers, table.sheet.separator).typed(kind)
+    columns, numbers = _gather(replace(table, body=dropwhile(_holds_units, table.body)))
+    totals = _take_totals(columns)
+    values = {
+        name: Column(name, columns[place], numbers, table.sheet.separator).typed(kinds[name])
+        for name, place in places.items()
+    }
     if not totals:
         return values
-    sums = [
-        values[name] for name in kinds if kinds[name].startswith("number") and values[name][-1] is not None
-    ]
+    # "Total" is also a company, so the label alone does not settle it.
+    sums = [column for name, column in values.items() if "number" in kinds[name] and column[-1] is not None]
     if sums and not any(map(_adds_up, sums)):
         raise ValueError(
-            f"row {numbers[-1]} is labelled {label!r}, but is not the sum of the rows above. "
+            f"row {numbers[-1]} is labelled {totals!r}, but is not the sum of the rows above. "
             "Correct or remove it, or read the table without columns=."
         )
     return {name: column[:-1] for name, column in values.items()}
 
 
-def _is_sum(cell: Cell) -> bool:
-    return str(cell).startswith("=") or read_number(str(cell)) != (None, None)
+def _holds_units(numbered: Numbered) -> bool:
+    """The column that names the rows has no unit, which tells this row from one of currencies."""
+    row = numbered[1]
+    return row[0] == "" and all(UNIT.fullmatch(str(cell)) for cell in _filled(row))
+
+
+def _take_totals(columns: list[list[Cell]]) -> str | None:
+    """If the last row looks like totals, leave only its numbers in it, and give its label."""
+    label, *sums = _filled(column[-1] for column in columns if len(column) > 1) or [""]
+    if not (TOTAL.fullmatch(str(label)) and sums and all(str(x)[0] == "=" or _is_number(x) for x in sums)):
+        return None
+    for column in columns:
+        if not _is_number(column[-1]):
+            column[-1] = ""
+    return str(label)
+
+
+def _is_number(cell: Cell) -> bool:
+    return read_number(str(cell)) != (None, None)
 
 
 def _adds_up(column: Sequence[Any]) -> bool:

@@ -1,0 +1,35 @@
+def test_the_overview_shows_a_few_of_each_kind_with_samples(workspace, put):
+    put("rubric.txt", "One point\neach.")
+    for n in range(12):
+        put(f"in/{n:02}.csv", f"Invoices\nvendor;total\nAcme;{n},5\nBolt;2\nCo;3\n")
+    assert workspace.overview().splitlines() == [
+        "rubric.txt",
+        '    "One point\\neach."',
+        "in/00.csv",
+        '    columns ["vendor", "total"]',
+        '    ["Acme", "0,5"]',
+        '    ["Bolt", "2"]',
+        "in/01.csv",
+        '    columns ["vendor", "total"]',
+        '    ["Acme", "1,5"]',
+        '    ["Bolt", "2"]',
+        "in/02.csv",
+        "... 12 files in all like in/*.csv",
+    ]
+
+
+def test_the_overview_is_bounded_and_keeps_the_top_of_the_tree(workspace, put):
+    for n in range(600):
+        put(f"folder {n % 10}/part {n % 7}/file {n}.kind{n % 3}", "words " * 100)
+    put("zebra.txt", "last by name")
+    overview = workspace.overview()
+    assert len(overview) < 6_100
+    assert overview.startswith("zebra.txt")
+    assert overview.endswith("use list_files")
+
+
+def test_a_sample_may_end_inside_a_character_or_a_quoted_cell(workspace, put):
+    put("a.txt", "中" * 10_000)
+    put("b.csv", 'a,b\n1,2\n3,"' + "x" * 20_000 + '"\n')
+    assert '"中中中' in workspace.overview()
+    assert 'columns ["a", "b"]\n    ["1", "2"]' in workspace.overview()

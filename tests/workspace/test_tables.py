@@ -1,0 +1,173 @@
+import csv
+import random
+
+import pytest
+
+from langur.errors import NotDone
+
+COLUMNS = {"vendor": "text", "total": "number", "due": "date"}
+CLEAN = "vendor,total,due\nCafé Müller,1234.5,2024-01-31\nAcme,-7,2024-02-03\n"
+HEADER, FIRST, SECOND = CLEAN.splitlines(keepends=True)
+ROWS = [
+    {"vendor": "Café Müller", "total": 1234.5, "due": "2024-01-31"},
+    {"vendor": "Acme", "total": -7, "due": "2024-02-03"},
+]
+LAYOUTS = {
+    "byte-order mark": "\ufeff" + CLEAN,
+    "unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "code page": CLEAN.encode("cp1252"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "declared separator": "sep=:\n" + CLEAN.replace(",", ":"),
+    "spaces": CLEAN.replace(",", " , "),
+    "title": "Invoices, by date\n\n" + CLEAN,
+    "padded title": "Vendor,,\n,,\n" + CLEAN,
+    "export details": "Exported:,2024-03-01\nBy:,Ann\n" + CLEAN,
+    "empty rows": f"\n{HEADER}\n{FIRST},,\n  \n{SECOND},,\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+}
+SPELLINGS = {
+    "header case": CLEAN.replace(HEADER, " Vendor,TOTAL ,Due\n"),
+    "german": "Liste, März\nvendor;total;due\nCafé Müller;1.234,50 €;31.01.2024\nAcme;-7,00 €;03.02.2024\n",
+    "american": HEADER + 'Café Müller,"$1,234.50",1/31/24\nAcme,($7.00),2/3/24\n',
+    "units": f"{HEADER},EUR,\n{FIRST}{SECOND}",
+    "totals": CLEAN + "Total,1227.5,\n",
+}
+
+
+@pytest.mark.parametrize("variant", LAYOUTS | SPELLINGS)
+def test_a_table_as_people_save_it_reads_like_a_clean_one(workspace, put, variant):
+    assert workspace.read_table(put("a.csv", (LAYOUTS | SPELLINGS)[variant]), COLUMNS) == ROWS
+
+
+@pytest.mark.parametrize("variant", LAYOUTS)
+def test_the_header_is_found_without_being_named(workspace, put, variant):
+    expected = [{name: str(value) for name, value in row.items()} for row in ROWS]
+    assert workspace.read_table(put("a.csv", LAYOUTS[variant])) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('\ufeff"Name, full",zip\r\n"Ann\r\nLee",00501\r\n', [{"Name, full": "Ann\nLee", "zip": "00501"}]),
+        (",name\nx,Ann\n", [{"column 1": "x", "name": "Ann"}]),
+        ("a,a,b\n1,2\n", [{"a": "1", "a 2": "2", "b": ""}]),
+        (
+            "name,tags\nAnn,a;b;c\nBo,d;e;f\n",
+            [{"name": "Ann", "tags": "a;b;c"}, {"name": "Bo", "tags": "d;e;f"}],
+        ),
+        ("Sales\nland,2023,2024\nUK,1,2\n", [{"land": "UK", "2023": "1", "2024": "2"}]),
+        ("a,b\n", []),
+        ("", []),
+    ],
+)
+def test_cells_stay_text_under_the_right_names(workspace, put, text, rows):
+    assert workspace.read_table(put("a.csv", text)) == rows
+
+
+def column(workspace, put, kind, *cells):
+    text = "id;x\n" + "".join(f"{n};{cell}\n" for n, cell in enumerate(cells))
+    return [row["x"] for row in workspace.read_table(put("a.csv", text), {"x": kind})]
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells", "values"),
+    [
+        ("number", ["1.234", "5,5"], [1234, 5.5]),
+        ("number", ["1.234", "0.125"], [1.234, 0.125]),
+        ("number", ["1\u202f234,5", "−3", "4-", "１２"], [1234.5, -3, -4, 12]),
+        ("number", ["CHF 1'234.50", "1,23,456.5", ".5"], [1234.5, 123456.5, 0.5]),
+        ("number", ["7%", "1.5E3", "", "n/a"], [0.07, 1500, None, None]),
+        ("number", ["12345678901234567891"], [12345678901234567891]),
+        ("number_comma", ["1.234"], [1234]),
+        ("number_point", ["1.234"], [1.234]),
+        ("date", ["01/02/2024", "13/02/2024"], ["2024-02-01", "2024-02-13"]),
+        ("date", ["01.02.2024", ""], ["2024-02-01", None]),
+        ("date", ["Fri, March 1st, 2024", "1-Mar-24", "1. März 2024", "2024年3月1日"], ["2024-03-01"] * 4),
+        ("date", ["45352", "20240301", "2024-03-01T23:30:00+01:00", "2024/3/1 9:05 PM"], ["2024-03-01"] * 4),
+        ("date_mdy", ["01/02/2024"], ["2024-01-02"]),
+    ],
+)
+def test_a_column_settles_how_its_values_are_written(workspace, put, kind, cells, values):
+    assert column(workspace, put, kind, *cells) == values
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells", "message"),
+    [
+        ("number", ["5", "1.234"], '"number_point" for 1.234 or "number_comma" for 1234'),
+        ("date", ["", "01/02/2024"], '"date_dmy" for 2024-02-01 or "date_mdy" for 2024-01-02'),
+        ("number", ["1.5", "2,5"], "another style than '1.5'"),
+        ("date", ["13/01/2024", "01/13/2024"], "another style"),
+        ("number", ["$5", "€5"], "another currency"),
+        *[
+            ("number", ["1", bad], "not a number")
+            for bad in ["about 5", "#REF!", "1,2,3", "10²", "(5", "1e999"]
+        ],
+        *[("date", ["", bad], "not a date") for bad in ["2024-02-30", "March 2024", "1 jui 2024", "12"]],
+    ],
+)
+def test_a_doubtful_value_is_named_with_its_place_and_the_fix(workspace, put, kind, cells, message):
+    with pytest.raises(NotDone) as caught:
+        column(workspace, put, kind, *cells)
+    assert str(caught.value).startswith(f"a.csv: row 3, column 'x': {cells[1]!r} ")
+    assert message in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("total", "totals"), "no column 'total'. Did you mean 'totals'"),
+        (CLEAN + "Bolt, Inc,5,2024-01-01\n", "row 4 has 4 cells"),
+        (CLEAN + '"Bolt,5,2024-01-01\nCo,6,2024-01-01\n', "line 4 has a stray or unclosed quote"),
+        (CLEAN + "Total,99,\n", "row 4 is labelled 'Total', but is not the sum"),
+        ("vendor,total,due,total\n", "2 columns named 'total'"),
+    ],
+)
+def test_a_broken_table_is_refused_rather_than_misread(workspace, put, text, message):
+    with pytest.raises(NotDone, match=message):
+        workspace.read_table(put("a.csv", text), COLUMNS)
+
+
+def test_rows_above_a_gap_are_not_dropped_as_a_title(workspace, put):
+    with pytest.raises(NotDone, match="row 4 has 3 cells"):
+        workspace.read_table(put("a.csv", "name,city\nAnn,Leeds\n\nSmith, Bob,York\n"))
+
+
+def test_a_vendor_called_total_is_kept(workspace, put):
+    rows = workspace.read_table(put("a.csv", CLEAN + "Total,1227.5,2024-03-01\n"), COLUMNS)
+    assert rows == [*ROWS, {"vendor": "Total", "total": 1227.5, "due": "2024-03-01"}]
+
+
+def test_formulas_are_written_as_text_and_negative_numbers_as_numbers(workspace, root):
+    workspace.write_table("a.csv", [{"=a": "=1+1", "b": "@x", "c": "-1+2", "d": -5, "e": "-5.5"}])
+    written = list(csv.reader((root / "a.csv").read_text().splitlines()))
+    assert written == [["'=a", "b", "c", "d", "e"], ["'=1+1", "'@x", "'-1+2", "-5", "-5.5"]]
+
+
+def test_rows_with_different_keys_share_one_header(workspace, root):
+    workspace.write_table("a.csv", [{"a": None, "b": [1]}, {"c": 2}])
+    assert (root / "a.csv").read_text() == "a,b,c\n,[1],\n,,2\n"
+
+
+@pytest.mark.parametrize(("name", "trials"), [("a.csv", 300), ("a.tsv", 300), ("a.xlsx", 30)])
+def test_any_written_table_reads_back_the_same(workspace, name, trials):
+    if name.endswith("xlsx"):
+        pytest.importorskip("openpyxl")
+    rng = random.Random(0)
+
+    def text():
+        return "".join(rng.choices("ab0é中,;|\t\n\"'=+-@ .", k=rng.randint(1, 6))).strip() or "x"
+
+    def number():
+        return rng.choice([rng.randint(-9999, 9999), round(rng.uniform(-99, 99), 3), 1e-9, 10**20])
+
+    for _ in range(trials):
+        kinds = {
+            f"c{n}{rng.choice(['', ';x', ',x'])}": rng.choice([text, number])
+            for n in range(rng.randint(1, 4))
+        }
+        rows = [{key: make() for key, make in kinds.items()} for _ in range(rng.randint(0, 5))]
+        workspace.write_table(name, rows)
+        assert workspace.read_table(name, {key: make.__name__ for key, make in kinds.items()}) == rows
+        assert workspace.read_table(name) == [{key: str(value) for key, value in row.items()} for row in rows]
