@@ -4,18 +4,17 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypedDict, TypeVar, Unpack, get_args, overload
+from typing import Any, Generic, Literal, Protocol, Self, TypedDict, TypeVar, Unpack, get_args, overload
 
 from langur import registry
 from langur.errors import LangurError
+from langur.graph import CognitionGraph
+from langur.graph.nodes import Effect
 from langur.schemas import Schema
 from langur.signatures import FunctionSignature, Signature
 
-if TYPE_CHECKING:
-    from langur.graph import CognitionGraph
-
-Effect = Literal["pure", "read", "write"]
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 _MARK = "__langur_action__"
 
 
@@ -33,6 +32,13 @@ class Traits(TypedDict, total=False):
     thread: Literal["any", "caller"]
 
 
+@dataclass(frozen=True)
+class Untrusted(Generic[T]):
+    """Return `Untrusted(value)` to mark one result, where `untrusted=True` would mark them all."""
+
+    value: T
+
+
 class _Step(Protocol):
     def history(self) -> str: ...
     async def think(self, instruction: str, data: list[Any], schema: Schema) -> Any: ...
@@ -44,7 +50,7 @@ class ActionContext:
 
     purpose: str  # the comment on the plan's line, else the call's text
     key: str  # the same for every attempt at this step, and for no other step
-    cg: "CognitionGraph"
+    cg: CognitionGraph
     _step: _Step = field(repr=False)
 
     @cached_property
@@ -77,9 +83,7 @@ class Action:
 
     def __post_init__(self) -> None:
         if self.effect not in get_args(Effect):
-            raise LangurError(
-                f"The effect of {self.name!r} is {self.effect!r}. Use 'pure', 'read' or 'write'."
-            )
+            raise LangurError(f"The effect of {self.name!r} is {self.effect!r}. Use 'pure', 'read' or 'write'.")
         if self.retries < 0 or self.cost < 0 or (self.timeout is not None and self.timeout <= 0):
             raise LangurError(f"The timeout, retries and cost of {self.name!r} cannot be negative.")
         object.__setattr__(self, "tags", frozenset([self.tags] if isinstance(self.tags, str) else self.tags))
@@ -112,9 +116,7 @@ class Action:
 
     @cached_property
     def is_async(self) -> bool:
-        return inspect.iscoroutinefunction(self.function) or inspect.iscoroutinefunction(
-            type(self.function).__call__
-        )
+        return inspect.iscoroutinefunction(self.function) or inspect.iscoroutinefunction(type(self.function).__call__)
 
     @cached_property
     def repeatable(self) -> bool:
@@ -129,9 +131,7 @@ def action(**traits: Unpack[Traits]) -> Callable[[F], F]: ...
 def action(function: F | None = None, /, **traits: Unpack[Traits]) -> F | Callable[[F], F]:
     """Mark a connector's method or a plain function as an action. It stays an ordinary function."""
     if unknown := traits.keys() - Traits.__annotations__.keys():
-        raise TypeError(
-            f"@action has no option {min(unknown)!r}. It takes: {', '.join(Traits.__annotations__)}."
-        )
+        raise TypeError(f"@action has no option {min(unknown)!r}. It takes: {', '.join(Traits.__annotations__)}.")
 
     def mark(function: F) -> F:
         if inspect.ismethod(function) or inspect.isbuiltin(function):

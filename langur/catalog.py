@@ -33,9 +33,7 @@ class Catalog:
                 offered = [(name, thing)]
             else:
                 connectors[name] = thing
-                offered = [
-                    (f"{name}.{plan_name(one.name)}", one) for one in thing.actions() if thing.offers(one)
-                ]
+                offered = [(f"{name}.{plan_name(one.name)}", one) for one in thing.actions() if thing.offers(one)]
             for full, one in offered:
                 if actions.setdefault(full, one) is not one:
                     raise LangurError(f"Two actions are both called {full!r}. Rename one of them.")

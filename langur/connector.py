@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, PrivateAttr
@@ -23,6 +24,7 @@ class Connector(BaseModel):
 
     name: str = ""  # what plans call it: by default the class's name in snake case
     _switches: dict[str, bool] = PrivateAttr(default_factory=dict)
+    _travelling: set[str] = PrivateAttr(default_factory=set)  # paths that are saved relative to the file
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -32,6 +34,9 @@ class Connector(BaseModel):
         super().__init__(**settings)
         words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", type(self).__name__)
         self.name = self.name or words.lower().strip("_")
+        for key, given in settings.items():
+            if isinstance(getattr(self, key, None), Path) and not Path(given).expanduser().is_absolute():
+                self._travelling.add(key)
 
     def overview(self) -> str | Awaitable[str] | None:
         """What the planner should know about the things that are there now. May be async."""
@@ -53,8 +58,7 @@ class Connector(BaseModel):
             name: traits
             for owner in reversed(type(self).__mro__)
             for name, member in vars(owner).items()
-            if not name.startswith("__")
-            and (traits := traits_of(getattr(member, "__func__", member))) is not None
+            if not name.startswith("__") and (traits := traits_of(getattr(member, "__func__", member))) is not None
         }
         for name, traits in marks.items():
             if callable(method := getattr(self, name)):

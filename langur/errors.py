@@ -32,6 +32,18 @@ class ModelError(LangurError):
     """No model is configured, or it gave no usable reply."""
 
 
+class ModelUnavailable(ModelError):
+    """The model could not be reached, or would not take the request. Running again may help."""
+
+
+class StoreError(LangurError):
+    """A run store cannot be read or written."""
+
+
+class Conflict(StoreError):
+    """Someone else is running this run, or has settled this request."""
+
+
 class Blocked(LangurError):
     """The guard refused a call."""
 

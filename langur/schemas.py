@@ -25,9 +25,7 @@ def checker(root: Schema) -> Callable[[Any, Any], None]:
         from referencing import Registry
         from referencing.exceptions import Unresolvable
 
-        validator = validator or validators.validator_for(root, Draft202012Validator)(
-            root, registry=Registry()
-        )
+        validator = validator or validators.validator_for(root, Draft202012Validator)(root, registry=Registry())
         try:
             error = exceptions.best_match(validator.evolve(schema=part).iter_errors(value))
         except Unresolvable as missing:

@@ -33,9 +33,7 @@ class Signature:
         self.open = parameters.get("additionalProperties", unlisted) is not False
         self._check = checker(parameters)
 
-    def bind(
-        self, given: list[T], named: Iterable[tuple[str, T]], pack: Callable[[list[T]], T]
-    ) -> dict[str, T]:
+    def bind(self, given: list[T], named: Iterable[tuple[str, T]], pack: Callable[[list[T]], T]) -> dict[str, T]:
         """Arguments by name. Raises ValueError with the rest of a sentence that starts with the action."""
         bound = dict(zip(self.positional, given, strict=False))
         if surplus := given[len(self.positional) :]:
@@ -146,9 +144,7 @@ def _hints(function: Any, name: str) -> dict[str, Any]:
     while isinstance(function, partial):
         function = function.func
     try:
-        return get_type_hints(
-            function if inspect.isroutine(function) else function.__call__, include_extras=True
-        )
+        return get_type_hints(function if inspect.isroutine(function) else function.__call__, include_extras=True)
     except NameError as error:
         raise LangurError(
             f"A type hint of the action {name!r} cannot be resolved: {error}. Define or import it at module level."

@@ -62,9 +62,7 @@ class ScriptedModel:
         return Reply(text, _ONE_CALL)
 
     def client_registry(self) -> NoReturn:
-        raise ModelError(
-            "A ScriptedModel has no BAML client. Use an LLMConfig, or the LLM connector's think."
-        )
+        raise ModelError("A ScriptedModel has no BAML client. Use an LLMConfig, or the LLM connector's think.")
 
     def _next_plan(self, prompt: PlanPrompt) -> str:
         if self._plans:

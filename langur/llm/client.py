@@ -57,9 +57,7 @@ class BamlModel:
         if not _warm_up.cache_info().currsize:
             await asyncio.to_thread(_warm_up)
         retries = 0 if self._provider.retries_itself else self.config.retries
-        completion = await with_retries(
-            partial(self._attempt, call, options), retries, partial(self._explain, options)
-        )
+        completion = await with_retries(partial(self._attempt, call, options), retries, partial(self._explain, options))
         return Reply(completion.text, usage_of(completion, self.config), completion.fault)
 
     def client_registry(self) -> Any:
@@ -107,9 +105,7 @@ class BamlModel:
     def _explain(self, options: dict[str, Any], failure: str) -> str:
         endpoint = options.get(self._provider.endpoint)
         detail = " ".join(redact(failure, options).split())[:600]
-        message = (
-            f"The call to {self.name}{f' at {redact(endpoint, {})}' if endpoint else ''} failed: {detail}"
-        )
+        message = f"The call to {self.name}{f' at {redact(endpoint, {})}' if endpoint else ''} failed: {detail}"
         if endpoint and self.config.withheld and failure.startswith(("HTTP 401", "HTTP 403")):
             return f"{message}\n{withheld_advice(self.config)}"
         return message

@@ -42,9 +42,7 @@ class LLMConfig(BaseModel):
         """Read `provider/model`. `LANGUR_BASE_URL` gives the endpoint."""
         provider, _, model = text.strip().partition("/")
         if not model:
-            raise ModelError(
-                f"Name a model as provider/model, such as anthropic/{DEFAULT_MODEL}: got {text!r}."
-            )
+            raise ModelError(f"Name a model as provider/model, such as anthropic/{DEFAULT_MODEL}: got {text!r}.")
         options = {"model": model}
         if provider in PROVIDERS and (url := os.environ.get("LANGUR_BASE_URL")):
             options[PROVIDERS[provider].endpoint] = url
@@ -72,9 +70,7 @@ class LLMConfig(BaseModel):
     def powers(self) -> list[str]:
         """What this asks for beyond the user's own account with a provider, for a person to approve."""
         options, secrets = split_secrets(self.options)
-        endpoints = [
-            options[name] for name in ("base_url", "endpoint_url", "resource_name") if name in options
-        ]
+        endpoints = [options[name] for name in ("base_url", "endpoint_url", "resource_name") if name in options]
         return [
             *(f"the model endpoint {endpoint}" for endpoint in endpoints),
             *(f"the environment variable {name}" for name in VARIABLE.findall(str(options))),

@@ -10,9 +10,7 @@ from langur.errors import ModelError
 
 VARIABLE = re.compile(r"\benv\.(\w+)")
 
-_SECRET_OPTION = re.compile(
-    r"(?<!cache_)key(_id)?$|token$|secret|password|credential|authorization", re.IGNORECASE
-)
+_SECRET_OPTION = re.compile(r"(?<!cache_)key(_id)?$|token$|secret|password|credential|authorization", re.IGNORECASE)
 # A gateway may call its credential anything, so headers and query parameters are secret unless listed here.
 _HARMLESS = re.compile(
     r"anthropic-(beta|version)|openai-(beta|organization|project)|api[-_]version|alt"
@@ -65,9 +63,7 @@ def replace_variables(value: Any) -> Any:
         return [replace_variables(item) for item in value]
     variable = VARIABLE.fullmatch(value) if isinstance(value, str) else None
     if variable and not os.environ.get(variable[1]):
-        raise ModelError(
-            f"The model's options read the environment variable {variable[1]}, which is not set."
-        )
+        raise ModelError(f"The model's options read the environment variable {variable[1]}, which is not set.")
     return os.environ[variable[1]] if variable else value
 
 

@@ -16,9 +16,7 @@ TIMEOUTS = {"connect_timeout_ms": 10_000, "request_timeout_ms": 600_000}
 def client_options(config: LLMConfig, max_tokens: int | None = None) -> dict[str, Any]:
     """Raises `ModelError` if no call could be made."""
     provider = find_provider(config.provider, config.model)
-    options: dict[str, Any] = replace_variables(
-        {**provider.defaults, **config.options, "model": config.model}
-    )
+    options: dict[str, Any] = replace_variables({**provider.defaults, **config.options, "model": config.model})
     options["http"] = TIMEOUTS | options.get("http", {})
     if marks_cache(config):
         options.setdefault("allowed_role_metadata", ["cache_control"])

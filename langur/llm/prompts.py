@@ -125,9 +125,7 @@ def _data(values: list[Any], *, whole: bool) -> list[dict[str, Any]]:
     def lift(leaf: Any) -> Any:
         if not isinstance(leaf, bytes):
             return leaf
-        media_type = next(
-            (kind for start, kind in _SIGNATURES.items() if re.match(start, leaf, re.DOTALL)), None
-        )
+        media_type = next((kind for start, kind in _SIGNATURES.items() if re.match(start, leaf, re.DOTALL)), None)
         if media_type and len(images) < MAX_IMAGES:
             images.append(Image(media_type, b64encode(leaf).decode()))
             return f"[image {len(images)}]"

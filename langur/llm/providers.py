@@ -38,9 +38,7 @@ PROVIDERS = {
     "openrouter": Provider(
         responses.openai_chat, "OPENROUTER_API_KEY", "openrouter.ai", "openrouter", serves_claude=True
     ),
-    "azure-openai": Provider(
-        responses.openai_chat, "AZURE_OPENAI_API_KEY", prices="azure", limit=_COMPLETION_LIMIT
-    ),
+    "azure-openai": Provider(responses.openai_chat, "AZURE_OPENAI_API_KEY", prices="azure", limit=_COMPLETION_LIMIT),
     "google-ai": Provider(
         responses.gemini, "GOOGLE_API_KEY", "generativelanguage.googleapis.com", "google", _GEMINI_LIMIT
     ),

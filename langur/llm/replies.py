@@ -11,9 +11,7 @@ from langur.schemas import conform, describe
 
 TEXT = {"type": "string"}  # the one schema that is answered in plain text
 
-_OPENING = re.compile(
-    r"^(?P<indent>[ \t]*)(?P<fence>`{3,})[ \t]*(?P<language>[^\s`]*)[^\n`]*\n", re.MULTILINE
-)
+_OPENING = re.compile(r"^(?P<indent>[ \t]*)(?P<fence>`{3,})[ \t]*(?P<language>[^\s`]*)[^\n`]*\n", re.MULTILINE)
 _CLOSING = r"^[ \t]*(?P<fence>`{3,})[ \t\r]*$"
 _COMMENT_OR_STRING = (
     r"#[^\n]*"
@@ -43,9 +41,7 @@ def read_plan(text: str) -> str:
     plans = [code for language, code in blocks if language in _PYTHON]
     plans = plans or [code for language, code in blocks if not language]
     if not plans:
-        raise ValueError(
-            "The reply holds no plan. Put it in one ```python block, each fence on its own line."
-        )
+        raise ValueError("The reply holds no plan. Put it in one ```python block, each fence on its own line.")
     if len({plan.strip() for plan in plans}) > 1:
         raise ValueError(f"The reply holds {len(plans)} code blocks. Give the whole plan in exactly one.")
     return plans[0]
@@ -95,9 +91,7 @@ def _blocks(text: str) -> Iterator[tuple[str, str]]:
     while opening := _OPENING.search(text, position):
         language = opening["language"].lower()
         tokens = (_IN_PYTHON if language in {*_PYTHON, ""} else _IN_PROSE).finditer(text, opening.end())
-        closing = next(
-            (token for token in tokens if (token["fence"] or "").startswith(opening["fence"])), None
-        )
+        closing = next((token for token in tokens if (token["fence"] or "").startswith(opening["fence"])), None)
         if closing is None:
             raise ValueError("A code block is never closed. End it with ``` on a line of its own.")
         lines = text[opening.end() : closing.start()].removesuffix("\n").split("\n")

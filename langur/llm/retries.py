@@ -69,9 +69,7 @@ async def with_retries(attempt: Callable[[], Awaitable[T]], retries: int, explai
         if not passing:
             raise ModelError(message)
         if wait is not None and wait > LONGEST_WAIT:
-            raise ModelError(
-                f"{message}\nThe provider asks for a wait of {wait:,.0f} seconds. Run again then."
-            )
+            raise ModelError(f"{message}\nThe provider asks for a wait of {wait:,.0f} seconds. Run again then.")
         if tries > retries:
             break
         wait = min(FIRST_WAIT * 2 ** (tries - 1), LONGEST_WAIT) if wait is None else wait

@@ -62,9 +62,7 @@ RESPONSES = {
     "usage": {"input_tokens": 100, "input_tokens_details": {"cached_tokens": 40}, "output_tokens": 10},
 }
 GEMINI = {
-    "candidates": [
-        {"content": {"parts": [{"text": "hm", "thought": True}, {"text": "hi"}]}, "finishReason": "STOP"}
-    ],
+    "candidates": [{"content": {"parts": [{"text": "hm", "thought": True}, {"text": "hi"}]}, "finishReason": "STOP"}],
     "usageMetadata": {
         "promptTokenCount": 100,
         "cachedContentTokenCount": 40,

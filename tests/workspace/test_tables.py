@@ -100,10 +100,7 @@ def test_a_column_settles_how_its_values_are_written(workspace, put, kind, cells
         ("number", ["1.5", "2,5"], "another style than '1.5'"),
         ("date", ["13/01/2024", "01/13/2024"], "another style"),
         ("number", ["$5", "€5"], "another currency"),
-        *[
-            ("number", ["1", bad], "not a number")
-            for bad in ["about 5", "#REF!", "1,2,3", "10²", "(5", "1e999"]
-        ],
+        *[("number", ["1", bad], "not a number") for bad in ["about 5", "#REF!", "1,2,3", "10²", "(5", "1e999"]],
         *[("date", ["", bad], "not a date") for bad in ["2024-02-30", "March 2024", "1 jui 2024", "12"]],
     ],
 )
@@ -163,10 +160,7 @@ def test_any_written_table_reads_back_the_same(workspace, name, trials):
         return rng.choice([rng.randint(-9999, 9999), round(rng.uniform(-99, 99), 3), 1e-9, 10**20])
 
     for _ in range(trials):
-        kinds = {
-            f"c{n}{rng.choice(['', ';x', ',x'])}": rng.choice([text, number])
-            for n in range(rng.randint(1, 4))
-        }
+        kinds = {f"c{n}{rng.choice(['', ';x', ',x'])}": rng.choice([text, number]) for n in range(rng.randint(1, 4))}
         rows = [{key: make() for key, make in kinds.items()} for _ in range(rng.randint(0, 5))]
         workspace.write_table(name, rows)
         assert workspace.read_table(name, {key: make.__name__ for key, make in kinds.items()}) == rows

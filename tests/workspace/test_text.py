@@ -88,9 +88,7 @@ def test_json_round_trips(workspace, name):
     assert workspace.read_json(name) == [{"name": "Zoë\u2028", "n": 1.5}, None]
 
 
-@pytest.mark.parametrize(
-    "data", ['{"a": "é"}'.encode("utf-16"), '\ufeff{"a": "é"}', '```json\n{"a": "é"}\n```\n']
-)
+@pytest.mark.parametrize("data", ['{"a": "é"}'.encode("utf-16"), '\ufeff{"a": "é"}', '```json\n{"a": "é"}\n```\n'])
 def test_json_is_read_as_people_save_it(workspace, put, data):
     assert workspace.read_json(put("a.json", data)) == {"a": "é"}
 

@@ -80,9 +80,7 @@ class Column:
                 doubtful.append(cell)
         if len(telling) == 2:
             one, other = telling.values()
-            self._refuse(
-                other, f'is written in another style than {one!r}. Correct it, or read it as "text".'
-            )
+            self._refuse(other, f'is written in another style than {one!r}. Correct it, or read it as "text".')
         if telling:
             return next(iter(telling))
         for cell in doubtful:

@@ -22,9 +22,7 @@ EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS, EXCEL_DIGITS = 1_048_576, 16_384, 3
 def pdf_text(data: bytes, pages: int | None = None) -> str:
     pypdf = require("pypdf", "documents")
     with _reading("a PDF"):
-        text = "\n\n".join(
-            page.extract_text() for page in islice(pypdf.PdfReader(io.BytesIO(data)).pages, pages)
-        )
+        text = "\n\n".join(page.extract_text() for page in islice(pypdf.PdfReader(io.BytesIO(data)).pages, pages))
     if not text.strip():
         raise ValueError("holds no text. If it is a scan, run it through OCR first.")
     return tidy(text)
@@ -124,9 +122,7 @@ def _excel_value(value: object) -> object:
         return value
     text = as_text(value)
     if len(text) > EXCEL_CHARACTERS or re.search(r"[\0-\x08\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]", text):
-        raise ValueError(
-            f"Excel cannot hold {text[:60]!r}: too long, or with control characters. Write a .csv file."
-        )
+        raise ValueError(f"Excel cannot hold {text[:60]!r}: too long, or with control characters. Write a .csv file.")
     return text
 
 

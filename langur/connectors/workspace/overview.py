@@ -85,9 +85,7 @@ def _table_sample(sheet: Sheet) -> Iterator[str]:
             yield from sheet.rows
 
     if table := find_table(Sheet(whole_rows())):
-        yield (
-            f"sheet {_quoted(sheet.name, 40)}, " if sheet.name else ""
-        ) + f"columns {_quoted(table.header, 500)}"
+        yield (f"sheet {_quoted(sheet.name, 40)}, " if sheet.name else "") + f"columns {_quoted(table.header, 500)}"
         for _, row in islice(table.body, 2):
             yield _quoted([str(cell)[:40] for cell in row], 200)
 

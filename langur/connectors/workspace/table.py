@@ -173,13 +173,9 @@ def _place(header: list[str], name: str) -> int:
     places = [place for place, found in enumerate(header) if found == name]
     places = places or [place for place, found in enumerate(header) if _key(found) == _key(name)]
     if not places:
-        raise ValueError(
-            f"has no column {name!r}.{did_you_mean(name, header)} Its columns are {header[:50]}."
-        )
+        raise ValueError(f"has no column {name!r}.{did_you_mean(name, header)} Its columns are {header[:50]}.")
     if len(places) > 1:
-        raise ValueError(
-            f"has {len(places)} columns named {name!r}. Rename one, or read it without columns=."
-        )
+        raise ValueError(f"has {len(places)} columns named {name!r}. Rename one, or read it without columns=.")
     return places[0]
 
 

@@ -1,0 +1,73 @@
+"""What a person may answer to a request, and asking at a terminal."""
+
+import json
+import re
+import sys
+import threading
+from dataclasses import asdict
+from typing import Any
+
+from langur.budget import Budget
+from langur.errors import LangurError
+from langur.graph.nodes import Request
+from langur.schemas import Schema, conform, describe
+from langur.values import to_data
+
+YES_OR_NO: Schema = {"type": "boolean"}
+_VERDICTS: Schema = {"enum": ["retry", "done", "fail"]}
+_WORDS = dict.fromkeys(("y", "yes", "true"), True) | dict.fromkeys(("n", "no", "false"), False)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+terminal = threading.RLock()  # held while a question is on the screen
+
+
+def printable(text: str) -> str:
+    """Text that cannot move the cursor, recolour the screen or reorder what is read."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def at_terminal() -> bool:
+    return all(stream is not None and not stream.closed and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def schema_of(request: Request) -> Schema:
+    schemas = {"question": request.schema or {}, "in_doubt": _VERDICTS, "budget": {"type": "object"}}
+    return schemas.get(request.kind, YES_OR_NO)
+
+
+def check_answer(request: Request, value: Any, detail: Any) -> tuple[Any, Any]:
+    """Both as data, if the answer is one that this kind of request takes."""
+    try:
+        if request.kind == "budget":
+            return asdict(value if isinstance(value, Budget) else Budget(**value)), None
+        return conform(to_data(value), schema_of(request)), to_data(detail)
+    except (ValueError, TypeError) as error:
+        wanted = "a Budget" if request.kind == "budget" else describe(schema_of(request))
+        raise LangurError(f"The answer to this {request.kind} request must be {wanted}: {error}") from None
+
+
+def read_typed(text: str, schema: Schema) -> Any:
+    """What a person means by typing this, where a value of this type is wanted. Raises ValueError."""
+    readings: list[Any] = [text if schema.get("type") == "string" else text.strip()]
+    if schema.get("type") != "string":
+        try:
+            readings.insert(0, json.loads(text))
+        except ValueError:
+            readings += [_WORDS[word]] if (word := text.strip().lower()) in _WORDS else []
+    for reading in readings:
+        try:
+            return conform(reading, schema)
+        except ValueError:
+            continue
+    raise ValueError(f"{text!r} is not {'yes or no' if schema == YES_OR_NO else describe(schema)}.")
+
+
+def ask_at_terminal(question: str, schema: Schema) -> Any:
+    """Ask until the answer fits. Raises EOFError if the input ends."""
+    hint = {"string": "", "boolean": " [y/n]"}.get(schema.get("type", ""), f" ({describe(schema)})")
+    with terminal:
+        while True:
+            print(f"{printable(question + hint)} ", end="", file=sys.stderr, flush=True)
+            try:
+                return read_typed(input(), schema)
+            except ValueError as error:
+                print(printable(str(error)), file=sys.stderr)

@@ -1,0 +1,21 @@
+"""The built-in connectors. Each is imported when it is first named."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from langur.connectors.llm import LLM
+    from langur.connectors.terminal import Terminal
+    from langur.connectors.workspace import Workspace
+
+__all__ = [
+    "LLM",
+    "Terminal",
+    "Workspace",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{name.lower()}"), name)

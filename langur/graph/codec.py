@@ -1,0 +1,101 @@
+"""Graph contents as JSON. Bytes and non-finite floats are listed beside the data, never tagged inside it."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, fields, is_dataclass
+from functools import cache
+from hashlib import sha256
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from langur.graph.events import EVENTS, Event
+
+Blobs = dict[str, bytes]  # by hash
+
+
+@cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    if not is_dataclass(kind):
+        raise TypeError(f"{kind.__name__} is not JSON")
+    return {
+        one.name: MISSING
+        if one.name == "kind"
+        else one.default
+        if one.default_factory is MISSING
+        else one.default_factory()
+        for one in fields(kind)
+    }
+
+
+def _fields(node: Any) -> dict[str, Any]:
+    """A dataclass's fields, without those that are at their defaults."""
+    pairs = ((name, getattr(node, name), default) for name, default in _defaults(type(node)).items())
+    return {name: value for name, value, default in pairs if type(value) is not type(default) or value != default}
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_fields, check_circular=False).encode
+
+
+def _sift(value: Any, path: list[Any], special: list[Any], blobs: Blobs) -> Any:
+    if isinstance(value, bytes):
+        blobs[name := sha256(value).hexdigest()] = value
+        return special.append([path[:], "bytes", name])
+    if isinstance(value, float) and value - value != 0:
+        return special.append([path[:], "float", repr(value)])
+    if value is None or isinstance(value, str | int | float):
+        return value
+    is_list = isinstance(value, list | tuple)
+    sifted = {}
+    for key, item in enumerate(value) if is_list else (value if isinstance(value, dict) else _fields(value)).items():
+        path.append(key)
+        sifted[key] = _sift(item, path, special, blobs)
+        path.pop()
+    return list(sifted.values()) if is_list else sifted
+
+
+def _spread_out(document: dict[str, Any]) -> str:
+    """A line for each top-level entry and for each item of a top-level list: easy to read and to diff."""
+
+    def entry(value: Any) -> str:
+        if isinstance(value, list) and value:
+            return "[\n    " + ",\n    ".join(map(_encode, value)) + "\n  ]"
+        return _encode(value)
+
+    return "{\n" + ",\n".join(f'  "{key}": {entry(value)}' for key, value in document.items()) + "\n}\n"
+
+
+def pack(document: Any, blobs: Blobs, extra: Callable[[], dict[str, Any]] | None = None) -> str:
+    """A dict or a dataclass as JSON text, with its bytes put in `blobs`. With `extra`, it is laid out to be read."""
+    write = _spread_out if extra else _encode
+    document = document if isinstance(document, dict) else _fields(document)
+    try:
+        text = write(document)
+    except (TypeError, ValueError):
+        special: list[Any] = []
+        text = write({**_sift(document, [], special, blobs), "special": special, **(extra() if extra else {})})
+    # Half a surrogate pair is not UTF-8, but its escape is JSON.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def unpack(document: dict[str, Any], blobs: Mapping[str, bytes]) -> dict[str, Any]:
+    for (*path, last), kind, name in document.pop("special", ()):
+        owner = document
+        for key in path:
+            owner = owner[key]
+        owner[last] = blobs[name] if kind == "bytes" else float(name)
+    return document
+
+
+def pack_event(event: Event, blobs: Blobs) -> str:
+    return pack({"type": event.type, **vars(event)}, blobs)
+
+
+def unpack_event(document: dict[str, Any], blobs: Mapping[str, bytes]) -> Event:
+    event: Event = _adapter(document["type"]).validate_python(unpack(document, blobs))
+    return event
+
+
+@cache
+def _adapter(name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(EVENTS[name])

@@ -1,0 +1,111 @@
+"""The cognition graph: the whole state of an agent."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+
+from langur.errors import LangurError
+from langur.graph.nodes import Edge, Group, Node, Request, RunState, Step, Task
+
+if TYPE_CHECKING:
+    DiGraph = nx.DiGraph[str]
+else:
+    DiGraph = nx.DiGraph
+
+
+class CognitionGraph(DiGraph):
+    """Read it as any networkx graph, or through the typed methods. Change it only by applying an event."""
+
+    def __init__(self, *arguments: Any, **attributes: Any) -> None:
+        super().__init__(*arguments, **attributes)
+        self.run = RunState()
+        self.by_id: dict[str, Node] = {}
+        self.roots: list[Task] = []  # the user's own tasks, in order
+        self.unplanned: dict[str, Task] = {}  # the tasks that are new or failed
+        self.rewrites = 0  # rises whenever steps are taken back, so that execution starts from the top
+        self.client_registry: Callable[[], Any] | None = None
+        self._tasks: dict[str, Task] = {}
+        self._parts: dict[str, list[Step | Group]] = {}
+
+    def tasks(self) -> Iterator[Task]:
+        """Every task and subtask, oldest first."""
+        return iter(list(self._tasks.values()))
+
+    def task(self, id: str) -> Task:
+        return self._tasks[id]
+
+    def step(self, id: str) -> Step:
+        step = self.by_id[id]
+        assert isinstance(step, Step)
+        return step
+
+    def parts(self, task: Task) -> list[Step | Group]:
+        """The nodes of one task's plan."""
+        return self._parts[task.id]
+
+    def steps(self, task: Task | None = None) -> Iterator[Step]:
+        """Every step, or those of one task."""
+        return (node for node in list(self.parts(task) if task else self.by_id.values()) if isinstance(node, Step))
+
+    def subtask(self, step: str) -> Task | None:
+        return self._tasks.get(f"task:{step}")
+
+    def lineage(self, task: Task) -> Iterator[Task]:
+        """A task, the task that started it, and so on."""
+        yield task
+        while task.step:
+            yield (task := self._tasks[self.step(task.step).task])
+
+    def family(self, task: Task) -> list[Task]:
+        """A task and all the subtasks below it."""
+        found = [task]
+        for member in found:
+            found += filter(None, (self.subtask(step.id) for step in self.steps(member)))
+        return found
+
+    def requests(self) -> list[Request]:
+        """The requests that wait for an answer."""
+        return [request for request in self.run.requests.values() if not request.answered]
+
+    def get_client_registry(self) -> Any:
+        """The agent's model, as a BAML `ClientRegistry`."""
+        if self.client_registry is None:
+            raise LangurError("This graph has no model until its agent runs.")
+        return self.client_registry()
+
+    # For events and for loading
+
+    def put(self, node: Node) -> None:
+        self.add_node(node.id)
+        attributes = self.nodes[node.id]
+        attributes.update(vars(node))
+        node.__dict__ = attributes  # one dict behind both views, so that they cannot disagree
+        self.by_id[node.id] = node
+        if isinstance(node, Task):
+            self._tasks[node.id], self._parts[node.id] = node, []
+            self.roots += [node] * (node.step is None)
+            self.set_state(node, node.state)
+        elif isinstance(node, Step | Group):
+            self._parts[node.task].append(node)
+
+    def connect(self, edges: Iterable[Edge]) -> None:
+        for source, target, kind in edges:
+            self.add_edge(source, target, kind=kind)
+
+    def set_state(self, task: Task, state: Any) -> None:
+        task.state = state
+        if state in ("new", "failed"):
+            self.unplanned[task.id] = task
+        else:
+            self.unplanned.pop(task.id, None)
+
+    def clear_plan(self, task: Task) -> None:
+        """Remove all that came of a task's plan."""
+        family = self.family(task)
+        gone = [node.id for member in family for node in self._parts[member.id]] + [one.id for one in family[1:]]
+        self.remove_nodes_from(gone)
+        for name in gone:
+            for index in (self.by_id, self._tasks, self._parts, self.unplanned):
+                index.pop(name, None)
+        self._parts[task.id] = []

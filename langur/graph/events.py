@@ -1,0 +1,379 @@
+"""Every way in which a cognition graph can change. Stores keep these, and listeners read them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langur.graph.cognition import CognitionGraph
+from langur.graph.nodes import Edge, Fault, Group, Landed, Note, Reply, Request, Severity, Step, Task
+from langur.usage import Usage
+
+
+class Event:
+    @property
+    def type(self) -> str:
+        return type(self).__name__
+
+    def apply(self, graph: CognitionGraph) -> None:
+        raise NotImplementedError
+
+
+def _close_requests(graph: CognitionGraph, node: str, *kinds: str) -> None:
+    for kind in kinds if graph.run.requests else ():
+        graph.run.requests.pop(f"{kind}:{node}", None)
+
+
+# The run
+
+
+@dataclass
+class RunStarted(Event):
+    """To run an agent that failed is to ask for another try at the steps that failed."""
+
+    budget: dict[str, Any]
+    reviewed: bool = False
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.run.reviewed |= self.reviewed
+        if self.budget != graph.run.budget_given:
+            graph.run.budget = graph.run.budget_given = self.budget
+            _close_requests(graph, "run", "budget")
+        failed = [task for task in graph.unplanned.values() if task.state == "failed"]
+        if not failed or any(request.kind == "repair" for request in graph.run.requests.values()):
+            return
+        for task in failed:
+            started = any(step.started for step in graph.steps(task))
+            graph.set_state(task, "new" if task.plan is None else "running" if started else "planned")
+            task.fault = None
+        for step in graph.steps():
+            if step.state == "failed":
+                step.state = "in_doubt" if step.landed == "yes" else "pending"
+
+
+@dataclass
+class RunBegun(Event):
+    """A saved plan of which nothing has run becomes a run of its own each time that it is loaded."""
+
+    id: str
+
+    def apply(self, graph: CognitionGraph) -> None:
+        run = graph.run
+        run.id = self.id
+        if run.now is None:
+            run.planning, run.usage = run.planning + run.usage, Usage()
+
+
+@dataclass
+class RunStopped(Event):
+    status: str
+    seconds: float
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.run.seconds += self.seconds
+        graph.run.reviewed |= self.status == "paused" and any(task.plan is not None for task in graph.roots)
+        if self.status == "done":
+            graph.run.remembered = {}
+
+
+@dataclass
+class Requested(Event):
+    request: Request
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.run.requests[f"{self.request.kind}:{self.request.node}"] = self.request
+
+
+@dataclass
+class Answered(Event):
+    kind: str
+    node: str
+    answer: Any
+    detail: Any = None
+
+    def apply(self, graph: CognitionGraph) -> None:
+        request = graph.run.requests[f"{self.kind}:{self.node}"]
+        request.answered, request.answer, request.detail = True, self.answer, self.detail
+        if self.kind == "budget":
+            graph.run.budget = self.answer
+            _close_requests(graph, self.node, "budget")
+
+
+@dataclass
+class ModelCalled(Event):
+    node: str
+    model: str
+    usage: Usage
+    started: float
+    ended: float
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.run.usage += self.usage
+        if isinstance(node := graph.by_id.get(self.node), Step | Task):
+            node.usage = (node.usage or Usage()) + self.usage
+
+
+@dataclass
+class Replied(Event):
+    reply: Reply
+    recalled: int | None = None  # its place among the replies remembered for that prompt
+
+    def apply(self, graph: CognitionGraph) -> None:
+        if self.recalled is not None:
+            del graph.run.remembered[self.reply.key][self.recalled]
+        if isinstance(node := graph.by_id[self.reply.node], Step):
+            node.replies += (self.reply,)
+        elif isinstance(node, Task):
+            node.reply = replace(self.reply, value=None)
+
+
+@dataclass
+class Noted(Event):
+    """A worker of your own keeps what it knows here, in a task's or a step's `notes`."""
+
+    node: str
+    key: str
+    value: Any
+
+    def apply(self, graph: CognitionGraph) -> None:
+        attributes = graph.nodes[self.node]
+        attributes["notes"] = {**(attributes["notes"] or {}), self.key: self.value}
+
+
+# Tasks
+
+
+@dataclass
+class TaskAdded(Event):
+    task: Task
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.put(self.task)
+        if self.task.step:
+            graph.connect([Edge(self.task.step, self.task.id, "part")])
+            graph.run.subtasks += 1
+
+
+@dataclass
+class Overviewed(Event):
+    task: str
+    overviews: dict[str, str]
+
+    def apply(self, graph: CognitionGraph) -> None:
+        for connector, text in self.overviews.items():
+            graph.put(note := Note(id=f"overview:{connector}", kind="overview", text=text))
+            graph.connect([Edge(note.id, self.task, "context")])
+
+
+@dataclass
+class Assumed(Event):
+    task: str
+    assumptions: list[str]
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.task(self.task).assumptions = self.assumptions
+        for number, text in enumerate(self.assumptions, 1):
+            graph.put(note := Note(id=f"{self.task}/assumption:{number}", kind="assumption", text=text))
+            graph.connect([Edge(note.id, self.task, "context")])
+
+
+@dataclass
+class Drafted(Event):
+    """A plan was given or edited. It is checked at the next run."""
+
+    task: str
+    plan: str
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.task(self.task).draft, graph.run.reviewed = self.plan, True
+
+
+@dataclass
+class Planned(Event):
+    """A plan was accepted. What a former plan did is put aside, for the new one to match."""
+
+    task: str
+    plan: str
+    shape: str
+    nodes: list[Step | Group]
+    edges: list[Edge]
+    untrusted: str | None = None
+
+    def apply(self, graph: CognitionGraph) -> None:
+        task = graph.task(self.task)
+        if task.shape is not None:
+            self._put_aside(graph, task)
+        task.plan, task.shape, task.draft, task.fault, task.result = self.plan, self.shape, None, None, None
+        task.untrusted = task.untrusted or self.untrusted
+        graph.set_state(task, "planned")
+        for node in self.nodes:
+            graph.put(node)
+        graph.connect(self.edges)
+
+    def _put_aside(self, graph: CognitionGraph, task: Task) -> None:
+        family = graph.family(task)
+        steps = [step for member in family for step in (*graph.steps(member), *member.earlier.values())]
+        kept = sorted(filter(_worth_matching, steps), key=lambda step: step.position)
+        task.earlier = {str(number): step for number, step in enumerate(kept)}
+        for member in family[1:]:
+            if member.reply and member.state != "failed" and member.plan:
+                graph.run.remembered.setdefault(member.reply.key, []).append(replace(member.reply, value=member.plan))
+        graph.clear_plan(task)
+        graph.rewrites += 1
+        graph.run.requests = {
+            key: request
+            for key, request in graph.run.requests.items()
+            if request.kind == "budget" or (request.node in graph and request.node != task.id)
+        }
+
+
+def _worth_matching(step: Step) -> bool:
+    """Whether it finished, or is a write that may have landed."""
+    if step.state == "done":
+        return step.action != "subtask"
+    unsure = step.landed != "no" or step.state == "running"
+    return unsure and step.effect == "write" and step.action not in ("subtask", "ask")
+
+
+@dataclass
+class RepairTried(Event):
+    task: str
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.run.repairs += 1
+
+
+@dataclass
+class TaskStarted(Event):
+    task: str
+    now: str
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.set_state(graph.task(self.task), "running")
+        graph.run.now = graph.run.now or self.now
+
+
+@dataclass
+class TaskFailed(Event):
+    task: str
+    fault: Fault
+
+    def apply(self, graph: CognitionGraph) -> None:
+        task = graph.task(self.task)
+        graph.set_state(task, "failed")
+        task.fault = self.fault
+        graph.rewrites += 1
+        _close_requests(graph, task.id, "repair")
+
+
+@dataclass
+class TaskFinished(Event):
+    task: str
+    result: Any
+
+    def apply(self, graph: CognitionGraph) -> None:
+        task = graph.task(self.task)
+        for member in graph.family(task) if task.state == "failed" else [task]:
+            graph.set_state(member, "done")
+        task.result = self.result
+        task.earlier = {key: step for key, step in task.earlier.items() if step.effect == "write"}
+        for step in graph.steps(task):
+            if step.state == "pending":
+                step.state = "skipped"
+
+
+# Steps
+
+
+@dataclass
+class StepStarted(Event):
+    step: str
+    template: str
+    arguments: dict[str, Any]
+    position: tuple[int, ...]
+    sources: tuple[str, ...]
+    after: tuple[str, ...]
+    time: float
+    cost: float = 0.0
+
+    def apply(self, graph: CognitionGraph) -> None:
+        step = graph.by_id.get(self.step)
+        if not isinstance(step, Step):
+            step = object.__new__(Step)
+            step.__dict__ = {**vars(graph.by_id[self.template]), "id": self.step, "parent": self.template}
+            graph.put(step)
+            graph.add_edge(self.template, self.step, kind="part")
+        if self.step != self.template:
+            for kind, sources in (("order", self.after), ("data", self.sources)):
+                for source in sources:
+                    graph.add_edge(source, self.step, kind=kind)
+        step.state, step.started, step.ended, step.error = "running", self.time, None, None
+        step.arguments, step.position, step.after = self.arguments, self.position, self.after
+        graph.run.steps += 1
+        if self.cost:
+            step.usage = (step.usage or Usage()) + Usage(cost=self.cost)
+            graph.run.usage += Usage(cost=self.cost)
+        _close_requests(graph, self.step, "approval", "in_doubt")
+
+
+@dataclass
+class StepFinished(Event):
+    step: str
+    result: Any
+    time: float
+    untrusted: str | None = None
+    error: str | None = None  # what `optional` swallowed
+
+    def apply(self, graph: CognitionGraph) -> None:
+        step = graph.step(self.step)
+        step.state, step.result, step.ended = "done", self.result, self.time
+        step.untrusted, step.error = self.untrusted, self.error
+        _close_requests(graph, self.step, "question", "in_doubt")
+
+
+@dataclass
+class StepFailed(Event):
+    step: str
+    error: str
+    time: float
+    landed: Landed = "no"
+    in_doubt: bool = False
+    untrusted: str | None = None
+    severity: Severity = "ordinary"
+
+    def apply(self, graph: CognitionGraph) -> None:
+        step = graph.step(self.step)
+        step.state, step.error, step.ended = "in_doubt" if self.in_doubt else "failed", self.error, self.time
+        step.untrusted, step.severity = self.untrusted, self.severity
+        step.landed = step.landed if self.landed == "no" else self.landed
+        _close_requests(graph, self.step, "in_doubt", "approval")
+
+
+@dataclass
+class StepWithdrawn(Event):
+    """It was about to start, and its action was never called."""
+
+    step: str
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.step(self.step).state = "pending"
+
+
+@dataclass
+class StepMatched(Event):
+    """A step of a mended plan takes the place of one that a former plan did, or tried."""
+
+    step: str
+    task: str
+    earlier: str
+    takes_result: bool = True
+
+    def apply(self, graph: CognitionGraph) -> None:
+        old, step = graph.task(self.task).earlier.pop(self.earlier), graph.step(self.step)
+        if self.takes_result:
+            graph.run.steps -= 1
+            step.replies = tuple(replace(reply, node=step.id) for reply in old.replies)
+            step.started, step.usage = old.started, old.usage
+            step.was = old.id
+            StepFinished(step.id, old.result, old.ended or 0.0, old.untrusted, old.error).apply(graph)
+
+
+EVENTS: dict[str, type[Event]] = {kind.__name__: kind for kind in Event.__subclasses__()}

@@ -1,0 +1,158 @@
+"""What a cognition graph holds. A node's fields are also its networkx attributes."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from langur.usage import Usage
+
+Effect = Literal["pure", "read", "write"]
+RequestKind = Literal["approval", "question", "in_doubt", "repair", "budget"]
+Landed = Literal["no", "maybe", "yes"]
+# `optional` swallows only an "ordinary" failure. A "firm" one can still be repaired; an "outage" cannot.
+Severity = Literal["ordinary", "firm", "outage"]
+StepState = Literal["template", "pending", "running", "done", "failed", "in_doubt", "skipped"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    """A model's accepted answer, under the fingerprint of its prompt."""
+
+    key: str
+    node: str
+    value: Any
+    reused: bool = False
+
+
+@dataclass(kw_only=True)
+class Step:
+    """One use of an action. In a loop, a `template` stands for the steps that it unfolds into."""
+
+    id: str
+    kind: Literal["step"] = "step"
+    task: str
+    parent: str  # its task, loop or branch; for an unfolded step, its template
+    line: int
+    text: str
+    action: str
+    effect: Effect
+    optional: bool = False
+    state: StepState = "pending"
+    arguments: dict[str, Any] = field(default_factory=dict)  # large ones as a preview and a hash
+    result: Any = None
+    error: str | None = None
+    landed: Landed = "no"  # whether an attempt that failed had its effect all the same
+    severity: Severity = "ordinary"
+    position: tuple[int, ...] = ()  # sorts in plan order
+    after: tuple[str, ...] = ()  # the writes just before it
+    untrusted: str | None = None  # an untrusted step that its result comes from
+    was: str | None = None  # the step of a former plan whose result it took
+    started: float | None = None  # Unix time
+    ended: float | None = None
+    usage: Usage | None = None
+    replies: tuple[Reply, ...] = ()
+    notes: dict[str, Any] | None = None
+
+
+@dataclass(kw_only=True)
+class Group:
+    """A loop or a branch that holds steps or can end the plan, or the plan's result."""
+
+    id: str
+    kind: Literal["loop", "branch", "result"]
+    task: str
+    parent: str
+    line: int
+    text: str
+
+
+@dataclass(kw_only=True)
+class Note:
+    """What the planner was told: an assumption, or a connector's overview."""
+
+    id: str
+    kind: Literal["assumption", "overview"]
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fault:
+    """Why a task failed."""
+
+    error: str
+    line: int | None = None
+    step: str | None = None
+    untrusted: str | None = None
+    severity: Severity = "ordinary"
+    given_up: bool = False  # whether a repair was considered, and none came of it
+
+
+@dataclass(kw_only=True)
+class Task:
+    id: str
+    kind: Literal["task"] = "task"
+    goal: str
+    prefix: str = ""  # of its steps' ids
+    state: Literal["new", "planned", "running", "failed", "done"] = "new"
+    assumptions: list[str] | None = None
+    plan: str | None = None
+    draft: str | None = None  # a plan that was given and has not been checked yet
+    shape: str | None = None  # a hash of the plan as it was compiled
+    result: Any = None
+    fault: Fault | None = None
+    untrusted: str | None = None  # an untrusted step whose result its planner saw
+    earlier: dict[str, Step] = field(default_factory=dict)  # what former plans did, for this one to match
+    usage: Usage | None = None
+    notes: dict[str, Any] | None = None
+    # A subtask has these too.
+    step: str | None = None
+    data: list[Any] = field(default_factory=list)
+    inputs: dict[str, str] = field(default_factory=dict)  # name to type
+    returns: dict[str, Any] | None = None
+    using: list[str] | None = None
+    reply: Reply | None = None  # where its plan came from; the text is in `plan`
+
+
+Node = Task | Step | Group | Note
+
+
+class Edge(NamedTuple):
+    source: str
+    target: str
+    kind: Literal["data", "order", "part", "context"]
+
+
+@dataclass(kw_only=True)
+class Request:
+    """Something that the run waits for a person to settle."""
+
+    id: str
+    kind: RequestKind
+    node: str
+    message: str
+    action: str | None = None
+    arguments: dict[str, Any] = field(default_factory=dict)
+    schema: dict[str, Any] | None = None  # of a question's answer
+    answered: bool = False
+    answer: Any = None
+    detail: Any = None  # the result of a step that was in doubt, or the reason for a refusal
+
+
+@dataclass(kw_only=True)
+class RunState:
+    """What belongs to the whole run."""
+
+    id: str = ""
+    inputs: dict[str, Any] = field(default_factory=dict)
+    given: str | None = None  # a hash of the plan that it was made with, if any
+    now: str | None = None  # what the plan's clock says, from the first step on
+    usage: Usage = field(default_factory=Usage)
+    planning: Usage = field(default_factory=Usage)  # what the saved plan that this run began from had cost
+    steps: int = 0
+    subtasks: int = 0
+    seconds: float = 0.0
+    repairs: int = 0
+    reviewed: bool = False  # whether a person gave the plan, or could stop to look at it
+    budget: dict[str, Any] = field(default_factory=dict)  # as it stands, after any answers
+    budget_given: dict[str, Any] = field(default_factory=dict)
+    requests: dict[str, Request] = field(default_factory=dict)  # by kind and node
+    remembered: dict[str, list[Reply]] = field(default_factory=dict)  # from the run before, not used yet

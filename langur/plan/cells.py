@@ -1,0 +1,146 @@
+"""Values that may not be known yet, and the fibers that wait for them."""
+
+from collections import deque
+from collections.abc import Generator, Hashable, Iterable
+from typing import Any, NamedTuple
+
+MAX_SOURCES = 32
+PENDING: Any = object()
+UNBOUND: Any = object()
+
+
+class Origin(NamedTuple):
+    """Where a value came from: the latest steps that fed it, and one untrusted source if there is any."""
+
+    steps: tuple[str, ...] = ()
+    untrusted: str | None = None
+
+
+NOWHERE = Origin()
+
+
+def merge(first: Origin, second: Origin) -> Origin:
+    if first is NOWHERE or first is second:
+        return second
+    if second is NOWHERE:
+        return first
+    steps = tuple(dict.fromkeys(first.steps + second.steps))[-MAX_SOURCES:]
+    return Origin(steps, first.untrusted or second.untrusted)
+
+
+class Cell:
+    """Gets its value once. A cell whose step or code failed never does, so nothing after it starts."""
+
+    __slots__ = ("fresh", "origin", "value", "waiters")
+
+    def __init__(self, value: Any = PENDING, origin: Origin = NOWHERE) -> None:
+        self.value, self.origin = value, origin
+        self.waiters: list[Fiber] | None = None
+        self.fresh = False  # whether its value will be an object that nothing else holds
+
+
+Fiber = Generator[Cell, None, Any]  # yields each pending cell that it needs
+DONE, MISSING = Cell(None), Cell(UNBOUND)
+
+
+class Fibers:
+    def __init__(self) -> None:
+        self.runnable: deque[Fiber] = deque()
+
+    def start(self, fiber: Fiber) -> None:
+        """Run a fiber until it has to wait."""
+        for cell in fiber:
+            if cell.value is PENDING:
+                if cell.waiters is None:
+                    cell.waiters = [fiber]
+                else:
+                    cell.waiters.append(fiber)
+                return
+
+    def fill(self, cell: Cell, value: Any, origin: Origin) -> None:
+        cell.value, cell.origin = value, origin
+        if cell.waiters:
+            self.runnable += cell.waiters
+            cell.waiters = None
+
+    def link(self, source: Cell, target: Cell, origin: Origin = NOWHERE) -> None:
+        def follow() -> Fiber:
+            yield source
+            self.fill(target, source.value, merge(origin, source.origin))
+
+        self.start(follow())
+
+    def join(self, cells: Iterable[Cell], *, traced: bool = False) -> Cell:
+        """A cell that is filled once all of these are."""
+
+        def follow() -> Fiber:
+            origin = NOWHERE
+            for cell in list(cells):
+                yield cell
+                origin = merge(origin, cell.origin) if traced else origin
+            self.fill(joined, None, origin)
+
+        joined = Cell()
+        self.start(follow())
+        return joined
+
+
+class Order:
+    """Keeps plan order on one thing, be it the world or a region of the heap.
+
+    A read waits for `write`. A write waits for `write` and for everything `since`. Parts of the thing that are
+    known to be independent (the items of a parallel loop, single objects) each get a `lane`.
+    """
+
+    __slots__ = ("_fibers", "_lanes", "since", "write")
+
+    def __init__(self, fibers: Fibers, write: Cell = DONE, since: Iterable[Cell] = ()) -> None:
+        self._fibers, self.write, self.since = fibers, write, list(since)
+        self._lanes: dict[Hashable, Order] | None = None
+
+    def take_all(self, done: Cell, *, writes: bool) -> list[Cell]:
+        """Everything so far, to be waited for by something that ends with `done`."""
+        before, self.since = self.since, [] if writes else [done]
+        before.append(self.write)
+        if writes:
+            self.write = done
+        return before
+
+    def branch(self, *, waits_for_all: bool = True) -> "Order":
+        """An order that carries on from here."""
+        if waits_for_all and len(self.since) > 1:
+            self.since = [self._fibers.join(self.since)]
+        return Order(self._fibers, self.write, self.since if waits_for_all else ())
+
+    def lane(self, key: Hashable) -> "Order":
+        self._lanes = self._lanes or {}
+        if key not in self._lanes:
+            self._lanes[key] = self.branch()
+        return self._lanes[key]
+
+    def whole(self) -> "Order":
+        """Bring the lanes together again."""
+        if self._lanes:
+            lanes, self._lanes = self._lanes.values(), None
+            if written := [lane.write for lane in lanes if lane.write is not self.write]:
+                self.write = self._fibers.join(written, traced=True)
+            self.since += [cell for lane in lanes for cell in lane.since]
+        return self
+
+
+class Loan:
+    """An order lent to a block that is walked on its own. The lender goes on with stand-ins for its end."""
+
+    __slots__ = ("_ended", "_fibers", "_written", "order")
+
+    def __init__(self, fibers: Fibers, lender: Order, *, writes: bool, waits_for_all: bool) -> None:
+        self._fibers, self.order = fibers, lender.branch(waits_for_all=waits_for_all)
+        self._ended, self._written = Cell(), Cell() if writes else None
+        lender.since.append(self._ended)
+        lender.write = self._written or lender.write
+
+    def repay(self, origin: Origin = NOWHERE) -> None:
+        order = self.order.whole()
+        self._fibers.link(self._fibers.join([*order.since, order.write]), self._ended)
+        if self._written:
+            self._fibers.link(order.write, self._written, origin)

@@ -1,0 +1,404 @@
+"""Running a program: top to bottom as Python would, but ahead of the values that are not known yet.
+
+The machine does no I/O. It puts each call whose turn has come on `ready`, and is told the result with `finish`.
+Walking a program again with the same results brings it to the same state, which is how a run resumes.
+"""
+
+import re
+from collections import deque
+from collections.abc import Hashable, Sized
+from dataclasses import dataclass
+from decimal import localcontext
+from functools import reduce
+from traceback import walk_tb
+from typing import Any, NamedTuple
+
+from langur.graph.nodes import Fault, Task
+from langur.plan.cells import (
+    MAX_SOURCES,
+    MISSING,
+    NOWHERE,
+    PENDING,
+    UNBOUND,
+    Cell,
+    Fiber,
+    Fibers,
+    Loan,
+    Order,
+    Origin,
+    merge,
+)
+from langur.plan.heap import Access, Region
+from langur.plan.program import Aside, Block, Choose, Compute, Gather, Invoke, Keep, Leave, Program, Repeat
+from langur.plan.pure.bounds import LimitReached, Meter, meter
+from langur.plan.pure.code import FILENAME, Returned
+from langur.plan.pure.library import DECIMALS
+from langur.plan.sites import Site
+from langur.plan.trees import spelled
+from langur.values import preview, to_data
+
+MAX_STEPS = 250_000
+Position = tuple[int, ...]  # sorts in plan order
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """One use of a call site, with its arguments as data."""
+
+    id: str
+    site: Site
+    walk: "Walk"
+    position: Position
+    arguments: dict[str, Any]
+    origins: dict[str, Origin]  # by argument, each including the conditions that led here
+    origin: Origin
+    after: tuple[str, ...]  # the writes just before it
+    lanes: tuple[Position, ...]  # the items of parallel loops that it is in
+    result: Cell
+    changes_result: bool
+
+
+class Failure(NamedTuple):
+    position: Position
+    task: str
+    fault: Fault
+
+
+class Machine(Fibers):
+    def __init__(self, limits: Meter) -> None:
+        super().__init__()
+        self.meter = limits
+        self.ready: deque[Call] = deque()
+        self.ended: deque[Walk] = deque()
+        self.failure: Failure | None = None  # the first in plan order; nothing after it is worth starting
+        self.steps = 0
+        self.world = Order(self)
+        self.exact = False  # whether any plan uses Decimal, whose settings differ from thread to thread
+        self._born: dict[int, Cell] = {}
+
+    def advance(self) -> None:
+        """Run all the pure code that can run."""
+        if self.exact:
+            with localcontext(DECIMALS):
+                self._drain()
+        else:
+            self._drain()
+
+    def _drain(self) -> None:
+        token = meter.set(self.meter)
+        try:
+            while self.runnable:
+                self.start(self.runnable.popleft())
+        finally:
+            meter.reset(token)
+
+    def finish(self, call: Call, value: Any, untrusted: str | None = None) -> None:
+        if call.changes_result:
+            value = to_data(value)
+            self._born[id(value)] = call.result
+        self.fill(call.result, value, Origin((call.id,), untrusted))
+
+    def fail(self, failure: Failure) -> None:
+        if self.failure is None or failure.position < self.failure.position:
+            self.failure = failure
+
+    def halted(self, position: Position) -> bool:
+        return self.failure is not None and position > self.failure.position
+
+    def identity(self, cell: Cell) -> Hashable | None:
+        """What tells a cell's object from all others, if that is known yet."""
+        if cell.value is PENDING:
+            return cell if cell.fresh else None
+        return self._born.setdefault(id(cell.value), cell)  # holding the cell keeps the id from being reused
+
+
+@dataclass(slots=True)
+class _Frame:
+    variables: dict[str, Cell]
+    world: Order
+    heap: dict[Region, Order]
+    path: Position  # the number and the turn of each enclosing loop
+    origin: Origin  # of the conditions that led here
+    lanes: tuple[Position, ...] = ()
+
+
+class Walk:
+    """One task's program on a machine. `value` gets what it returns, once all of it has succeeded."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        program: Program,
+        task: Task,
+        at: Position,
+        given: dict[str, Cell],
+        world: Order,
+    ) -> None:
+        self.task, self.value = task, Cell()
+        self._machine, self._builtins, self._at = machine, program.builtins, at
+        machine.exact |= "ecimal" in program.text
+        loan = Loan(machine, world, writes=program.facts.writes, waits_for_all=True)
+        origin = Origin((), task.untrusted) if task.untrusted else NOWHERE
+        machine.runnable.append(self._run(program, _Frame(given, loan.order, {}, (), origin), loan))
+
+    def _run(self, program: Program, frame: _Frame, loan: Loan) -> Fiber:
+        left = yield from self._block(program.body, frame)
+        returned = left if isinstance(left, Cell) else Cell(None)
+        loan.repay()
+        yield self._machine.join([*frame.world.since, frame.world.write, returned])
+        self._machine.fill(self.value, returned.value, merge(frame.origin, returned.origin))
+        self._machine.ended.append(self)
+
+    def _block(self, block: Block, frame: _Frame, gates: list[Cell] | None = None) -> Fiber:
+        """Gives how the block was left early: "break", "continue", or the cell of a returned value."""
+        variables = frame.variables
+        for one in block:
+            left = None
+            if type(one) is Invoke:
+                self._invoke(one, frame)
+            elif type(one) is Compute:
+                done = self._compute(one, frame)
+                if one.facts.exits:
+                    yield done
+                    left = Cell(done.value.args[0], done.origin) if done.value else None
+                    if "return" in one.facts.exits:
+                        frame.origin = merge(frame.origin, done.origin)
+            elif type(one) is Keep:
+                variables[one.chain] = Cell((variables[one.chain], variables[one.item]), frame.origin)
+            elif type(one) is Gather:
+                chain, variables[one.target] = variables[one.chain], Cell()
+                self._machine.start(self._gather(chain, variables[one.target]))
+            elif type(one) is Aside:
+                walked = self._set_aside(one, frame)
+                if one.facts.exits and gates is not None:
+                    gates.append(walked)
+                elif one.facts.exits:
+                    yield walked
+            elif type(one) is Choose:
+                yield (test := variables[one.test])
+                frame.origin = merge(frame.origin, test.origin)
+                left = yield from self._block(one.body if test.value else one.orelse, frame)
+            elif type(one) is Repeat:
+                left = yield from self._repeat(one, frame)
+            elif type(one) is Leave:
+                name, constant = one.value
+                left = one.exit if one.exit != "return" else variables[name] if name else Cell(constant)
+            if left:
+                return left
+        return None
+
+    def _repeat(self, loop: Repeat, frame: _Frame) -> Fiber:
+        machine, path, world, lanes = self._machine, frame.path, frame.world, frame.lanes
+        yield (items := frame.variables[loop.items])
+        frame.origin = merge(frame.origin, items.origin)
+        gates: list[Cell] | None = [] if loop.parallel else None
+        iterator, left, turn = None, None, 0
+        while left in (None, "continue"):
+            for region, access in loop.next_item.items():
+                order = self._order(frame, region, access)
+                for earlier in order.take_all(Cell(None), writes=False) if access.changes else [order.write]:
+                    yield earlier
+                frame.origin = merge(frame.origin, order.write.origin)
+            frame.path = (*path, loop.number, turn)
+            try:
+                machine.meter.tick()
+                if machine.steps > MAX_STEPS or (turn == 0 and _endless(loop, items.value)):
+                    raise LimitReached(f"a run can have at most {MAX_STEPS:,} steps")
+                iterator = iterator or iter(items.value)
+                item = next(iterator, MISSING)
+            except Exception as error:
+                self._fail(error, frame.path, loop.line, frame.origin)
+            if machine.failure and machine.halted(self._at + frame.path + (0,)):
+                yield Cell()
+            if item is MISSING:
+                break
+            frame.variables[loop.target] = Cell(item, frame.origin)
+            if loop.parallel:
+                frame.world, frame.lanes = world.lane(turn), (*lanes, self._at + frame.path)
+            left = yield from self._block(loop.body, frame, gates)
+            turn += 1
+        frame.path, frame.world, frame.lanes = path, world.whole(), lanes
+        yield from gates or ()
+        return left if isinstance(left, Cell) else None
+
+    def _set_aside(self, aside: Aside, frame: _Frame) -> Cell:
+        machine, facts, variables = self._machine, aside.facts, frame.variables
+        world = Loan(machine, frame.world, writes=facts.writes, waits_for_all=facts.waits_for_all)
+        heap = {
+            region: Loan(
+                machine,
+                self._order(frame, region, access),
+                writes=access.changes,
+                waits_for_all=access.changes,
+            )
+            for region, access in facts.heap.items()
+        }
+        own = {name: variables[name] for name in (*facts.reads, *aside.exports) if name in variables}
+        orders = {region: loan.order for region, loan in heap.items()}
+        inner = _Frame(own, world.order, orders, frame.path, frame.origin, frame.lanes)
+        exports = {name: Cell() for name in aside.exports}
+        variables.update(exports)
+        walked = Cell()
+
+        def walk() -> Fiber:
+            yield from self._block(aside.body, inner)
+            for name, cell in exports.items():
+                machine.link(own.get(name, MISSING), cell, inner.origin)
+            world.repay()
+            for loan in heap.values():
+                loan.repay(inner.origin)
+            machine.fill(walked, None, NOWHERE)
+
+        machine.start(walk())
+        return walked
+
+    def _order(self, frame: _Frame, region: Region, access: Access) -> Order:
+        order = frame.heap.get(region) or frame.heap.setdefault(region, Order(self._machine))
+        identity = access.through and self._machine.identity(frame.variables.get(access.through, MISSING))
+        return order.lane(identity) if identity else order.whole()
+
+    def _compute(self, one: Compute, frame: _Frame) -> Cell:
+        variables, done = frame.variables, Cell()
+        inputs = [(name, variables[name]) for name in one.facts.reads if name in variables]
+        waits: list[Cell] = []
+        for region, access in one.facts.heap.items():
+            order = self._order(frame, region, access)
+            inputs.append(("%heap", order.write))
+            if access.changes:
+                waits += order.take_all(done, writes=True)
+            else:
+                order.since.append(done)
+        outputs = [(name, variables.get(name, MISSING), Cell()) for name in one.facts.stores]
+        for name, _, cell in outputs:
+            variables[name] = cell
+        self._machine.start(self._evaluate(one, inputs, waits, outputs, done, frame.path, frame.origin))
+        if done.value is PENDING:
+            frame.world.since.append(done)
+        return done
+
+    def _evaluate(
+        self,
+        one: Compute,
+        inputs: list[tuple[str, Cell]],
+        waits: list[Cell],
+        outputs: list[tuple[str, Cell, Cell]],
+        done: Cell,
+        path: Position,
+        origin: Origin,
+    ) -> Fiber:
+        machine, names, returned = self._machine, {"__builtins__": self._builtins}, None
+        yield from waits
+        for name, cell in inputs:
+            if cell.value is PENDING:
+                yield cell
+            origin = merge(origin, cell.origin)
+            if cell.value is not UNBOUND:
+                names[name] = cell.value
+        if machine.failure and machine.halted((*self._at, *path, one.number)):
+            return
+        try:
+            machine.meter.tick()
+            try:
+                exec(one.code, names)
+            except Returned as early:
+                returned = Returned(to_data(early.args[0], machine.meter.tick))
+        except Exception as error:
+            return self._fail(error, (*path, one.number), one.line, origin)
+        for name, old, cell in outputs:
+            machine.fill(cell, names[name], origin) if name in names else machine.link(old, cell, origin)
+        machine.fill(done, returned, origin)
+
+    def _gather(self, link: Cell, target: Cell) -> Fiber:
+        items, origins = [], []
+        while True:
+            yield link
+            origins.append(link.origin)
+            if link.value is None:
+                break
+            link, item = link.value
+            yield item
+            items.append(item.value)
+            origins.append(item.origin)
+        tainted = [origin for origin in origins if origin.untrusted][:1]
+        self._machine.fill(target, items[::-1], reduce(merge, tainted + origins[: 2 * MAX_SOURCES][::-1]))
+
+    def _invoke(self, one: Invoke, frame: _Frame) -> None:
+        variables, world, result = frame.variables, frame.world, Cell()
+        result.fresh = True
+        cells = [variables.get(name, MISSING) if name else None for name, _ in one.operands.values()]
+        write = world.write if one.site.effect != "pure" else None
+        if one.facts.waits_for_all:
+            waits = world.take_all(result, writes=one.facts.writes)
+        else:
+            waits = [write] if write else []
+            world.since.append(result)
+        variables[one.target] = result
+        self._machine.steps += 1
+        self._machine.start(self._prepare(one, cells, waits, write, result, frame.path, frame.origin, frame.lanes))
+
+    def _prepare(
+        self,
+        one: Invoke,
+        cells: list[Cell | None],
+        waits: list[Cell],
+        write: Cell | None,
+        result: Cell,
+        path: Position,
+        conditions: Origin,
+        lanes: tuple[Position, ...],
+    ) -> Fiber:
+        for cell in waits + cells:
+            if cell is not None and cell.value is PENDING:
+                yield cell
+        site, tick, origin = one.site, self._machine.meter.tick, conditions
+        arguments, origins = {}, {}
+        try:
+            for (key, (name, value)), cell in zip(one.operands.items(), cells, strict=True):
+                origins[key] = conditions
+                if cell is not None:
+                    if (value := cell.value) is UNBOUND:
+                        raise NameError(name=name)
+                    origins[key], origin = merge(conditions, cell.origin), merge(origin, cell.origin)
+                arguments[key] = to_data(value, tick)
+            if "*" in arguments and "**" in arguments:
+                arguments = _bind(site, arguments["*"], arguments["**"])
+                origins = dict.fromkeys(arguments, origin)
+        except Exception as error:
+            return self._fail(error, (*path, one.number), one.line, origin)
+        name = self.task.prefix + (site.id.replace("*", "%d") % path[1::2] if path else site.id)
+        position, after = (*self._at, *path, one.number), write.origin.steps if write else ()
+        call = Call(name, site, self, position, arguments, origins, origin, after, lanes, result, one.changes_result)
+        self._machine.ready.append(call)
+
+    def _fail(self, error: Exception, position: Position, line: int, origin: Origin) -> None:
+        lines = [number for frame, number in walk_tb(error.__traceback__) if frame.f_code.co_filename == FILENAME]
+        fatal = isinstance(error, LimitReached | MemoryError)
+        where = () if fatal else self._at + position
+        fault = Fault(error=_explain(error), line=[line, *lines][-1], untrusted=origin.untrusted)
+        self._machine.fail(Failure(where, self.task.id, fault))
+
+
+def _endless(loop: Repeat, items: Any) -> bool:
+    always_runs_through = any(type(one) is Invoke for one in loop.body) and not any(
+        one.facts.exits for one in loop.body
+    )
+    return always_runs_through and isinstance(items, Sized) and len(items) > MAX_STEPS
+
+
+def _bind(site: Site, given: list[Any], named: dict[str, Any]) -> dict[str, Any]:
+    try:
+        arguments = site.signature.bind(given, named.items(), list)
+        site.signature.require(arguments)
+    except ValueError as error:
+        raise TypeError(f"{site.action} {error}") from None
+    return arguments
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, NameError):
+        return f"NameError: {spelled(error.name or '')!r} has no value here"
+    if isinstance(error, LimitReached | MemoryError):
+        return f"past a limit: {error or 'out of memory'}"
+    message = error.args[0] if isinstance(error, KeyError) and str(error.args[0]).startswith("no field") else error
+    text = re.sub(r" at 0x[0-9a-f]+", "", preview(str(message), 2000))
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__

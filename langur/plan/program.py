@@ -1,0 +1,126 @@
+"""A compiled plan: the instructions that the machine walks."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from types import CodeType
+from typing import Any, Literal, NamedTuple
+
+from langur.plan.heap import Footprint, add_access
+from langur.plan.sites import Site
+
+Exit = Literal["break", "continue", "return", "assert"]
+
+
+@dataclass(slots=True)
+class Facts:
+    """What a piece of the plan may do."""
+
+    reads: set[str] = field(default_factory=set)
+    stores: set[str] = field(default_factory=set)
+    heap: Footprint = field(default_factory=dict)
+    exits: set[Exit] = field(default_factory=set)
+    calls: bool = False
+    writes: bool = False  # to the world
+    waits_for_all: bool = False
+
+    @classmethod
+    def of(cls, parts: Iterable["Facts"]) -> "Facts":
+        total = cls()
+        for part in parts:
+            total.reads |= part.reads
+            total.stores |= part.stores
+            total.exits |= part.exits
+            total.calls |= part.calls
+            total.writes |= part.writes
+            total.waits_for_all |= part.waits_for_all
+            for region, access in part.heap.items():
+                add_access(total.heap, region, access)
+        for region, access in total.heap.items():
+            if access.through in total.stores:
+                total.heap[region] = access._replace(through=None)
+        return total
+
+
+class Operand(NamedTuple):
+    variable: str | None
+    constant: Any = None
+
+
+@dataclass(slots=True)
+class Instruction:
+    number: int  # rises in plan order
+    line: int
+    facts: Facts
+
+
+Block = list[Instruction]
+
+
+@dataclass(slots=True)
+class Compute(Instruction):
+    """Pure code."""
+
+    code: CodeType
+
+
+@dataclass(slots=True)
+class Invoke(Instruction):
+    site: Site
+    operands: dict[str, Operand]
+    target: str
+    changes_result: bool
+
+
+@dataclass(slots=True)
+class Keep(Instruction):
+    """Add an item to a comprehension's chain, without waiting for it."""
+
+    chain: str
+    item: str
+
+
+@dataclass(slots=True)
+class Gather(Instruction):
+    chain: str
+    target: str
+
+
+@dataclass(slots=True)
+class Choose(Instruction):
+    id: str
+    test: str
+    body: Block
+    orelse: Block
+
+
+@dataclass(slots=True)
+class Repeat(Instruction):
+    id: str
+    items: str
+    target: str
+    body: Block
+    parallel: bool
+    next_item: Footprint
+
+
+@dataclass(slots=True)
+class Leave(Instruction):
+    exit: Exit
+    value: Operand
+
+
+@dataclass(slots=True)
+class Aside(Instruction):
+    """A block that nothing leaves early. What follows it goes on without waiting for its conditions."""
+
+    body: Block
+    exports: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Program:
+    text: str
+    body: Block
+    facts: Facts
+    sites: list[Site]
+    builtins: dict[str, Any]

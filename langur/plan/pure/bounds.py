@@ -1,0 +1,110 @@
+"""Limits on the time and memory of pure code."""
+
+from collections.abc import Iterable, Iterator, MappingView
+from contextvars import ContextVar
+from datetime import datetime
+from typing import Any, Protocol, TypeVar
+
+from langur.values import MAX_DEPTH
+
+T = TypeVar("T")
+
+MAX_BYTES = 256_000_000  # of one text or list
+MAX_BITS = 100_000  # of one integer
+LARGE = 1 << 16
+CONTAINERS = (list, tuple, dict, set, frozenset, MappingView)
+SCALARS = frozenset({int, float, bool, type(None)})
+
+
+class LimitReached(Exception):
+    """The plan needs more than any real plan does. Nothing more of it runs."""
+
+
+class Meter(Protocol):
+    """Watches the clock and the memory, so that this package need not."""
+
+    now: datetime  # when the run started, with the offset of its time zone
+
+    def tick(self) -> None:
+        """Called often. Raises LimitReached."""
+
+    def check(self) -> None:
+        """Like `tick`, but looks at once."""
+
+
+meter: ContextVar[Meter] = ContextVar("meter")
+
+
+def room(size: int) -> None:
+    """Call before making a value of `size` bytes."""
+    if size > MAX_BYTES:
+        raise LimitReached(f"a value would take more than {MAX_BYTES // 10**6} MB")
+    if size > 16 * LARGE:
+        meter.get().check()
+
+
+def bits(count: float) -> None:
+    """Call before making an integer of `count` bits."""
+    if count > MAX_BITS:
+        raise LimitReached(f"an integer would have more than {MAX_BITS:,} bits")
+
+
+def each(items: Iterable[T]) -> Iterator[T]:
+    """Iterate under the meter's eye."""
+    return _metered(iter(items))
+
+
+def _metered(items: Iterator[T]) -> Iterator[T]:
+    tick = meter.get().tick
+    for item in items:
+        tick()
+        yield item
+
+
+def weigh(value: Any, depth: int = 0) -> int:
+    """Roughly the length of a value's text. Parts that are shared count each time, as printing them would."""
+    if isinstance(value, str | bytes):
+        return len(value)
+    if not isinstance(value, CONTAINERS):
+        return 4
+    if depth > MAX_DEPTH:
+        raise LimitReached(f"a value is nested more than {MAX_DEPTH} deep, or contains itself")
+    meter.get().tick()
+    parts: Any = [*value, *value.values()] if isinstance(value, dict) else value
+    size = 2
+    for part in parts:
+        kind = type(part)
+        size += len(part) + 1 if kind is str else 4 if kind in SCALARS else weigh(part, depth + 1)
+    room(size)
+    return size
+
+
+class LongRange:
+    """A `range` too long to hand to built-in functions, which could not be stopped halfway."""
+
+    def __init__(self, numbers: range) -> None:
+        self._numbers = numbers
+
+    def __iter__(self) -> Iterator[int]:
+        return each(self._numbers)
+
+    def __reversed__(self) -> Iterator[int]:
+        return each(reversed(self._numbers))
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        part = self._numbers[index]
+        return bounded_range(part.start, part.stop, part.step) if isinstance(part, range) else part
+
+    def __contains__(self, item: Any) -> bool:
+        return item in (self._numbers if isinstance(item, int) else iter(self))
+
+    def __repr__(self) -> str:
+        return repr(self._numbers)
+
+
+def bounded_range(*arguments: int) -> range | LongRange:
+    numbers = range(*arguments)
+    return LongRange(numbers) if numbers[1_000_000:] else numbers

@@ -1,0 +1,114 @@
+"""Turning checked statements into code objects in which every risky operation goes through a guard."""
+
+import ast
+from importlib import import_module
+from types import CodeType
+from typing import Any, NoReturn
+
+from langur.plan.pure import members, operators, text
+from langur.plan.pure.bounds import each, meter
+from langur.plan.pure.library import MODULES, PROVIDED
+from langur.plan.pure.sets import Set
+from langur.plan.trees import call, load, located, store
+from langur.values import preview, to_data
+
+FILENAME = "<plan>"
+
+
+class Returned(Exception):
+    """A `return` inside a loop of pure code."""
+
+
+def _return(value: Any) -> NoReturn:
+    raise Returned(value)
+
+
+def _fail(*message: Any) -> NoReturn:
+    raise AssertionError(preview(text.convert(*message), 2000))
+
+
+def _tick() -> None:
+    meter.get().tick()
+
+
+def _import(name: str, *_: Any) -> None:
+    """`strptime` and `strftime` load their modules through the caller's built-ins, and ignore the result."""
+    import_module(name)
+
+
+# Plans can spell none of these names.
+GUARDS: dict[str, Any] = {
+    **{f"%{name}": function for name, function in operators.BINARY.items()},
+    **{f"%{name}=": function for name, function in operators.IN_PLACE.items()},
+    **{f"%{name}": PROVIDED[name] for name in ("bool", "dict", "format", "tuple")},
+    "%attribute": members.attribute,
+    "%compared": operators.compared,
+    "%convert": text.convert,
+    "%each": each,
+    "%fail": _fail,
+    "%identical": operators.identical,
+    "%join": text.join,
+    "%keywords": lambda **keywords: keywords,
+    "%method": members.method,
+    "%module": MODULES.__getitem__,
+    "%record": members.record,
+    "%return": _return,
+    "%set": Set,
+    "%snapshot": lambda value: to_data(value, meter.get().tick),
+    "%tick": _tick,
+    "__import__": _import,
+}
+
+
+def compile_pure(statement: ast.stmt) -> CodeType:
+    """The statement is rewritten in place."""
+    module = ast.Module([_Guard().visit(statement)], [])
+    return compile(located(module, statement), FILENAME, "exec", dont_inherit=True)
+
+
+class _Guard(ast.NodeTransformer):
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Name | ast.Constant):
+            return node
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            node.func = call("%method", node.func.value, ast.Constant(node.func.attr))
+        if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Tuple):
+            node.slice = call("%tuple", ast.List(node.slice.elts, ast.Load()))
+        guarded = self._guard(self.generic_visit(node))
+        return ast.copy_location(guarded, node) if guarded is not node else node
+
+    def _guard(self, node: ast.AST) -> ast.AST:
+        match node:
+            case ast.Attribute(owner, name, ast.Load()):
+                return call("%attribute", owner, ast.Constant(name))
+            case ast.Attribute(owner, name, context):
+                return ast.Subscript(call("%record", owner), ast.Constant(name), context)
+            case ast.BinOp(left, op, right) if type(op).__name__ in operators.BINARY:
+                return call(f"%{type(op).__name__}", left, right)
+            case ast.AugAssign(ast.Name(name), op, value) if type(op).__name__ in operators.IN_PLACE:
+                return ast.Assign([store(name)], call(f"%{type(op).__name__}=", load(name), value))
+            case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [right]):
+                same = call("%identical", left, right)
+                return same if isinstance(op, ast.Is) else ast.UnaryOp(ast.Not(), same)
+            case ast.Compare(left, _, others) if not all(isinstance(one, ast.Constant) for one in others):
+                node.left, *node.comparators[:-1] = (call("%compared", one) for one in (left, *others[:-1]))
+            case ast.Set(items):
+                return call("%set", ast.List(items, ast.Load()))
+            case ast.SetComp(item, generators):
+                return call("%set", ast.ListComp(item, generators))
+            case ast.Tuple(items, ast.Load()):
+                return call("%tuple", ast.List(items, ast.Load()))
+            case ast.Starred(value, ast.Load()):
+                node.value = call("%each", value)
+            case ast.comprehension() | ast.For():
+                node.iter = call("%each", node.iter)
+            case ast.Lambda(_, body):
+                node.body = ast.BoolOp(ast.Or(), [call("%tick"), body])
+            case ast.FormattedValue(value, conversion, spec):
+                shown = call("%convert", value, ast.Constant(chr(conversion))) if conversion > 0 else value
+                return call("%format", shown, spec or ast.Constant(""))
+            case ast.JoinedStr(parts):
+                return call("%join", ast.Constant(""), ast.List(parts, ast.Load()))
+            case ast.Return(value):
+                return ast.Expr(call("%return", value or ast.Constant(None)))
+        return node

@@ -1,0 +1,198 @@
+"""What `x.name` can reach: a record's fields, and the methods of plain values."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta, timezone
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from langur.errors import did_you_mean
+from langur.plan.pure import text
+from langur.plan.pure.bounds import each, meter, room
+from langur.plan.pure.operators import compared
+from langur.plan.pure.patterns import Pattern
+from langur.plan.pure.sets import FrozenSet, Set, ordering
+
+# The methods that change their owner. The compiler orders a plan's code by this list.
+MUTATORS = frozenset(
+    {
+        "append",
+        "extend",
+        "insert",
+        "remove",
+        "pop",
+        "clear",
+        "sort",
+        "reverse",
+        "update",
+        "setdefault",
+        "popitem",
+    }
+    | {
+        "add",
+        "discard",
+        "subtract",
+        "difference_update",
+        "intersection_update",
+        "symmetric_difference_update",
+    }
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Module:
+    name: str
+    members: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return f"<module {self.name!r}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Kind:
+    """A type as plans see it: it makes values and serves `isinstance`, and leads nowhere else."""
+
+    type: type
+    make: Callable[..., Any]
+    members: dict[str, Any] = field(default_factory=dict)
+
+    def __call__(self, /, *arguments: Any, **options: Any) -> Any:
+        return self.make(*arguments, **options)
+
+    def __or__(self, other: Any) -> tuple[Any, ...]:
+        return self, other
+
+    __ror__ = __or__
+
+    def __repr__(self) -> str:
+        return repr(self.type)
+
+
+def sort_key(key: Callable[[Any], Any] | None) -> Callable[[Any], Any]:
+    tick = meter.get().tick
+
+    def metered(item: Any) -> Any:
+        tick()
+        return compared(item if key is None else key(item))
+
+    return metered
+
+
+def local(moment: datetime) -> datetime:
+    """A moment with no time zone is in the run's, not in this machine's."""
+    return moment if moment.tzinfo else moment.replace(tzinfo=meter.get().now.tzinfo)
+
+
+def _extend(items: list[Any], more: Iterable[Any]) -> None:
+    items.extend(more)
+    room(8 * len(items))
+
+
+def _searching(name: str) -> Callable[..., Any]:
+    return lambda items, wanted, *span: getattr(items, name)(compared(wanted), *span)
+
+
+def _coding(name: str) -> Callable[..., Any]:
+    def code(value: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
+        if not encoding.lower().startswith(("utf", "ascii", "latin", "iso", "cp")):
+            raise LookupError(f"unknown encoding: {encoding}")
+        return getattr(value, name)(encoding, errors)
+
+    return code
+
+
+def _public(kind: type, *hidden: str) -> dict[str, Any]:
+    return {name: None for name in dir(kind) if not name.startswith("_") and name not in hidden}
+
+
+def _only(names: str) -> dict[str, Any]:
+    return dict.fromkeys(names.split())
+
+
+_SET_ALGEBRA = ("union", "intersection", "difference", "symmetric_difference", "copy")
+_CLOCK = ("today", "now", "utcnow", "fromtimestamp", "utcfromtimestamp", "timetuple", "utctimetuple")
+_INTEGER = _public(int, "to_bytes", "from_bytes")
+
+# For each type, its reachable members: None as Python has it, or a bounded stand-in.
+_MEMBERS: dict[type, dict[str, Any]] = {
+    str: _public(str)
+    | {name: text.padding(name) for name in ("ljust", "rjust", "center", "zfill")}
+    | {name: getattr(text, name) for name in ("join", "replace", "translate", "expandtabs")}
+    | {
+        "encode": _coding("encode"),
+        "format": lambda own, /, *given, **named: text.Template(attribute).vformat(own, given, named),
+        "format_map": lambda own, named: text.Template(attribute).vformat(own, (), named),
+    },
+    bytes: _only("hex startswith endswith count find") | {"decode": _coding("decode")},
+    list: _public(list)
+    | {name: _searching(name) for name in ("count", "index", "remove")}
+    | {
+        "extend": _extend,
+        "sort": lambda own, *, key=None, reverse=False: own.sort(key=sort_key(key), reverse=reverse),
+    },
+    tuple: {name: _searching(name) for name in ("count", "index")},
+    dict: _public(dict),
+    Counter: _public(Counter) | {"elements": lambda own: each(own.elements())},
+    Set: _public(set) | {name: ordering(getattr(set, name)) for name in _SET_ALGEBRA},
+    FrozenSet: _public(frozenset) | {name: ordering(getattr(frozenset, name)) for name in _SET_ALGEBRA},
+    int: _INTEGER,
+    bool: _INTEGER,
+    float: _public(float),
+    Decimal: _public(Decimal),
+    range: _only("start stop step"),
+    date: _public(date, *_CLOCK),
+    datetime: _public(datetime, *_CLOCK)
+    | {
+        "timestamp": lambda own: local(own).timestamp(),
+        "astimezone": lambda own, tz=None: local(own).astimezone(tz or meter.get().now.tzinfo),
+    },
+    time: _public(time),
+    timedelta: _public(timedelta),
+    timezone: _public(timezone),
+    type(date.min.isocalendar()): _only("year week weekday"),
+    type({}.keys()): _only("isdisjoint"),
+    Pattern: _public(Pattern) | _only("pattern"),
+}
+_MATCH = _only("group groups groupdict start end span expand lastindex lastgroup string")
+
+
+def method(owner: Any, name: str) -> Any:
+    """`owner.name`, where it is about to be called."""
+    kind = type(owner)
+    members = _MEMBERS.get(kind) or (_MATCH if kind.__name__ == "Match" else {})
+    if name in members:
+        stand_in = members[name]
+        return partial(stand_in, owner) if stand_in else getattr(owner, name)
+    if isinstance(owner, Module | Kind):
+        if name in owner.members:
+            return owner.members[name]
+        if isinstance(owner, Kind) and hasattr(owner.type, name) and name not in MUTATORS:
+            return lambda own, /, *given, **named: method(own, name)(*given, **named)
+        members = owner.members
+    hint = did_you_mean(name, [key for key in owner if isinstance(key, str)] if kind is dict else members)
+    if kind is dict:
+        raise KeyError(f"no field {name!r} among {text.convert(list(owner))[:300]}.{hint}")
+    shown = owner if isinstance(owner, Module | Kind) else f"{kind.__name__!r} object"
+    raise AttributeError(f"{shown} has no attribute {name!r}.{hint}")
+
+
+def attribute(owner: Any, name: str) -> Any:
+    """`owner.name` as a value: a record's field comes before a method of the same name."""
+    if type(owner) is dict and name in owner:
+        return owner[name]
+    if name in MUTATORS:
+        raise AttributeError(f"no field {name!r}; the method of that name can only be called directly")
+    return method(owner, name)
+
+
+def record(owner: Any) -> dict[str, Any]:
+    """The owner in `owner.name = value`."""
+    if not isinstance(owner, dict):
+        raise AttributeError(f"{type(owner).__name__!r} object has no fields to set")
+    return owner
+
+
+def method_names() -> set[str]:
+    return {name for members in (*_MEMBERS.values(), _MATCH) for name in members}

@@ -1,0 +1,113 @@
+"""Making text, without making too much of it or showing what differs between processes."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from string import Formatter
+from typing import Any
+
+from langur.plan.pure.bounds import SCALARS, each, room, weigh
+
+_NUMBERS = re.compile(r"\d+")
+_PERCENT_FIELD = re.compile(r"%(?:\([^)]*\))?[-#0 +]*([\d*.]*)")
+_ADDRESS = re.compile(r"<[^<>]*(?:<[^<>]*>[^<>]*)* at 0x[0-9a-fA-F]+>")
+_CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
+
+
+def convert(value: Any, conversion: str = "s") -> str:
+    if type(value) is str or type(value) in SCALARS:
+        return _CONVERSIONS[conversion](value)
+    weigh(value)
+    text = _CONVERSIONS[conversion](value)
+    if " at 0x" in text and _ADDRESS.search(text) and _holds_code(value):
+        raise TypeError("a function or an iterator has no text; call it, or pass it to list() first")
+    return text
+
+
+def _holds_code(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple | set):
+        return any(map(_holds_code, value.items() if isinstance(value, dict) else value))
+    return callable(value) or hasattr(value, "__next__")
+
+
+def formatted(value: Any, spec: str = "") -> str:
+    if not spec:
+        return convert(value)
+    if len(spec) > 5:
+        room(_widths(spec))
+    return format(value, spec)
+
+
+def _widths(text: str) -> int:
+    return sum(int(number[:20]) for number in _NUMBERS.findall(text))
+
+
+def percent(template: str, values: Any) -> str:
+    fields = _PERCENT_FIELD.findall(template)
+    given = values if isinstance(values, tuple) else (values,)
+    starred = sum(abs(value) for value in given if isinstance(value, int)) if "*" in "".join(fields) else 0
+    room(_widths(" ".join(fields)) + starred + len(convert(values)) * (len(fields) if isinstance(values, dict) else 1))
+    return str(template % values)
+
+
+def join(separator: Any, parts: Iterable[Any]) -> Any:
+    parts = list(parts)
+    room(len(separator) * len(parts) + sum(len(part) for part in parts if isinstance(part, str | bytes)))
+    return separator.join(parts)
+
+
+def replace(text: Any, old: Any, new: Any, count: int = -1) -> Any:
+    if len(new) > len(old):
+        found = text.count(old)
+        room(len(text) + len(new) * (found if count < 0 else min(found, count)))
+    return text.replace(old, new, count)
+
+
+def translate(text: str, table: Any) -> str:
+    room(len(text) * max((len(new) for new in table.values() if isinstance(new, str)), default=1))
+    return text.translate(table)
+
+
+def padding(name: str) -> Callable[..., Any]:
+    def pad(text: Any, width: int, *fill: Any) -> Any:
+        room(width)
+        return getattr(text, name)(width, *fill)
+
+    return pad
+
+
+def expandtabs(text: str, tabsize: int = 8) -> str:
+    room(len(text) + tabsize * text.count("\t"))
+    return text.expandtabs(tabsize)
+
+
+def dumps(value: Any, **options: Any) -> str:
+    weigh(value)
+    if options.get("indent") is None and weigh(options.get("separators")) < 10 and "default" not in options:
+        return json.dumps(value, cls=None, **options)
+    if isinstance(options.get("indent"), int):
+        room(options["indent"] * 100)
+    return str(join("", each(json.JSONEncoder(**options).iterencode(value))))
+
+
+class Template(Formatter):
+    """`str.format`, whose `{0.name}` reaches only what the plan's own `x.name` does."""
+
+    def __init__(self, attribute: Callable[[Any, str], Any]) -> None:
+        self._attribute, self._size = attribute, 0
+
+    def get_field(self, field_name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        first = re.split(r"[.\[]", field_name, maxsplit=1)[0]
+        value = args[int(first)] if first.isdigit() else kwargs[first]
+        for name, key in re.findall(r"\.([^.\[]*)|\[([^\]]*)\]", field_name[len(first) :]):
+            value = value[int(key) if key.isdigit() else key] if key else self._attribute(value, name)
+        return value, first
+
+    def convert_field(self, value: Any, conversion: str | None) -> Any:
+        return convert(value, conversion) if conversion else value
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        text = formatted(value, format_spec)
+        self._size += len(text)
+        room(self._size)
+        return text

@@ -1,0 +1,75 @@
+"""Small tools for Python syntax trees.
+
+Names that the compiler makes up hold a "%", which no identifier can: `%3` is a temporary, `row%2` is the
+variable of a comprehension or a lambda, and `%each` is a guard.
+"""
+
+import ast
+from collections.abc import Iterator
+from typing import NoReturn, TypeVar
+
+from langur.errors import PlanError
+
+N = TypeVar("N", bound=ast.AST)
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_LOAD, _STORE = ast.Load(), ast.Store()
+
+
+def load(name: str) -> ast.Name:
+    return ast.Name(name, _LOAD)
+
+
+def store(name: str) -> ast.Name:
+    return ast.Name(name, _STORE)
+
+
+def call(name: str, *arguments: ast.expr) -> ast.Call:
+    return ast.Call(load(name), list(arguments), [])
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    """The nodes directly below, without operators and contexts, which have no parts of their own."""
+    if type(node) is ast.Name or type(node) is ast.Constant:
+        return []
+    return [child for child in ast.iter_child_nodes(node) if child._fields or isinstance(child, ast.stmt)]
+
+
+def walk(node: ast.AST) -> Iterator[ast.AST]:
+    """Every node, parents first."""
+    stack = [node]
+    while stack:
+        yield (node := stack.pop())
+        stack += children(node)[::-1]
+
+
+def located(node: N, origin: ast.AST) -> N:
+    """Give made-up nodes a line, so that errors in them point into the plan."""
+    stack: list[tuple[ast.AST, int]] = [(node, getattr(origin, "lineno", 1))]
+    while stack:
+        part, line = stack.pop()
+        if part._attributes:
+            line = getattr(part, "lineno", line)
+            vars(part).update(lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
+        stack += [(child, line) for child in children(part)]
+    return node
+
+
+def stored_names(node: ast.AST) -> list[str]:
+    return [part.id for part in walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]
+
+
+def spelled(name: str) -> str:
+    """A variable's name as the plan wrote it."""
+    return name.partition("%")[0]
+
+
+def dotted(node: ast.AST) -> str | None:
+    """`a.b.c` as text, if that is all the node is."""
+    if isinstance(node, ast.Attribute):
+        owner = dotted(node.value)
+        return owner and f"{owner}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def refuse(node: ast.AST, message: str) -> NoReturn:
+    raise PlanError(message, getattr(node, "lineno", None))

@@ -1,0 +1,116 @@
+"""A saved agent: one JSON document. Reading one imports, calls and connects nothing."""
+
+import json
+from base64 import b64decode, b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from langur.errors import LoadError
+from langur.graph import CognitionGraph
+from langur.graph.codec import Blobs, pack, unpack
+from langur.graph.nodes import Edge, Group, Note, RunState, Step, Task
+from langur.saving.equipment import SavedAction, SavedConnector
+from langur.values import path_text
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """None leaves a choice to whoever runs the agent."""
+
+    model: dict[str, Any] | None = None  # an LLMConfig without its secrets
+    repair: Literal["auto", "ask", "off"] | None = None
+    budget: dict[str, Any] | None = None
+    max_concurrency: int | None = None
+
+
+@dataclass(kw_only=True)
+class Document:
+    """A saved Langur agent."""
+
+    format: int
+    tasks: list[Task]
+    options: Options = Options()
+    workers: list[str] = field(default_factory=list)
+    connectors: list[SavedConnector] = field(default_factory=list)
+    actions: list[SavedAction] = field(default_factory=list)
+    run: RunState = field(default_factory=RunState)
+    nodes: list[Annotated[Step | Group | Note, Field(discriminator="kind")]] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    # Where bytes and non-finite floats belong, which are null in the data: [path, "bytes" | "float", hash | text].
+    special: list[tuple[list[str | int], Literal["bytes", "float"], str]] = field(default_factory=list)
+    blobs: dict[str, str] = field(default_factory=dict)  # Base64, by SHA-256
+
+    @classmethod
+    def of(cls, graph: CognitionGraph, **rest: Any) -> "Document":
+        nodes = [node for node in graph.by_id.values() if not isinstance(node, Task)]
+        edges = [
+            Edge(*edge)
+            for edge in graph.edges(data="kind", default="context")
+            if edge[0] in graph.by_id and edge[1] in graph.by_id
+        ]
+        return cls(format=FORMAT, tasks=list(graph.tasks()), run=graph.run, nodes=nodes, edges=edges, **rest)
+
+    def to_json(self) -> str:
+        blobs: Blobs = {}
+        return pack(self, blobs, lambda: {"blobs": {name: b64encode(blob).decode() for name, blob in blobs.items()}})
+
+    @classmethod
+    def from_json(cls, text: str | bytes, name: str, blobs: Blobs | None = None) -> "Document":
+        with _reading(name):
+            raw = json.loads(text)
+            if not isinstance(raw, dict) or type(raw.get("format")) is not int:
+                raise LoadError(f"{name} is not a saved Langur agent: it has no format number.")
+            if raw["format"] != FORMAT:
+                raise LoadError(f"{name} has format {raw['format']}, and this Langur reads {FORMAT}. Upgrade Langur.")
+            blobs = blobs or {key: b64decode(blob, validate=True) for key, blob in raw.pop("blobs", {}).items()}
+            document: Document = _adapter().validate_python(unpack(raw, blobs))
+            return document
+
+    def graph(self, name: str) -> CognitionGraph:
+        graph = CognitionGraph()
+        graph.run = self.run
+        with _reading(name):
+            for node in (*self.tasks, *self.nodes):
+                if node.id in graph.by_id:
+                    raise ValueError(f"two nodes have the id {node.id!r}")
+                graph.put(node)
+            for source, target, _ in self.edges:
+                graph.by_id[source], graph.by_id[target]
+            graph.connect(self.edges)
+            if sum(len(graph.family(task)) for task in graph.roots if _well_named(self.tasks)) != len(self.tasks):
+                raise ValueError("a subtask belongs to no step")
+        return graph
+
+
+def _well_named(tasks: list[Task]) -> bool:
+    return all(task.id == f"task:{task.step}" for task in tasks if task.step is not None)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise LoadError(f"{name} is damaged: {first['msg']}{path_text(first['loc'])}.") from None
+    except json.JSONDecodeError as error:
+        raise LoadError(f"{name} is not a saved Langur agent, or is cut short: {error}.") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = f"it refers to {error}, which it does not hold" if isinstance(error, KeyError) else error
+        raise LoadError(f"{name} is damaged: {cause}.") from None
+
+
+@cache
+def _adapter() -> TypeAdapter[Document]:
+    return TypeAdapter(Document)
+
+
+def json_schema() -> dict[str, Any]:
+    return _adapter().json_schema()

@@ -1,0 +1,76 @@
+"""One call of `run`: check the plans, drive the workers, and say how it ended."""
+
+import logging
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from langur.budget import Budget
+from langur.errors import RunFailed
+from langur.graph import CognitionGraph
+from langur.graph.events import RunStarted, RunStopped
+from langur.graph.nodes import Request
+from langur.runtime import Runtime
+from langur.signals import Signal
+from langur.usage import Usage
+from langur.values import preview, to_data
+from langur.work import Run
+from langur.workers.plan import explain
+
+Status = Literal["done", "paused", "waiting"]
+log = logging.getLogger("langur")
+
+
+@dataclass(frozen=True)
+class Result:
+    """`value` is what the plan returned, or a list of those for several tasks."""
+
+    status: Status
+    value: Any
+    requests: list[Request]
+    usage: Usage
+
+    @classmethod
+    def of(cls, graph: CognitionGraph, *, signalled: bool = False) -> "Result":
+        if Signal.EXECUTE_DONE(graph):
+            values = [to_data(task.result) for task in graph.roots]
+            return cls("done", values[0] if len(values) == 1 else values, [], graph.run.usage)
+        requests = graph.requests()
+        return cls("waiting" if requests and not signalled else "paused", None, requests, graph.run.usage)
+
+
+def check_plans(run: Run) -> None:
+    """Accept what was given or edited, and make sure that every other plan still fits the actions."""
+    for task in run.graph.tasks():
+        plan = task.plan if task.draft is None else task.draft
+        if plan is None or task.id not in run.graph or (task.state == "done" and task.draft is None):
+            continue
+        if run.shape(task, plan) != task.shape or task.draft is not None:
+            run.accept(task, plan)
+
+
+async def drive(run: Run, runtime: Runtime, budget: Budget, *, reviewed: bool) -> Result:
+    graph, status = run.graph, "interrupted"
+    check_plans(run)
+    run.emit(RunStarted(asdict(budget), reviewed))
+    try:
+        await runtime.drive()
+        result = Result.of(graph, signalled=runtime.signalled)
+        faults = [task.fault for task in graph.roots if task.fault and task.id not in run.held]
+        if faults and not runtime.signalled and not runtime.interrupted:
+            error = RunFailed(explain(graph, faults[0]), line=faults[0].line, step=faults[0].step)
+            raise error from next(reversed(run.causes.values()), None) if faults[0].step else None
+        status = "interrupted" if runtime.interrupted and result.status != "done" else result.status
+    except Exception:
+        status = "failed"
+        raise
+    finally:
+        run.emit(RunStopped(status, run.elapsed))
+        run.journal.flush()
+    if status == "waiting":
+        first = preview(result.requests[0].message, 300)
+        log.warning(
+            "The run waits for %d answer(s); see agent.requests and agent.answer(). %s",
+            len(result.requests),
+            first,
+        )
+    return result

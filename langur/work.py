@@ -1,0 +1,138 @@
+"""Workers, their jobs, and the run that they work in."""
+
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from cuid2 import create_id
+
+from langur.budget import Budget
+from langur.catalog import Catalog
+from langur.graph import CognitionGraph
+from langur.graph.events import Event, Planned, Requested
+from langur.graph.nodes import Request, RequestKind, Task
+from langur.journal import Journal
+from langur.llm import LLMConfig, Model, choose_model
+from langur.plan.compiler import compile_plan
+from langur.plan.outline import Outline
+from langur.plan.program import Program
+from langur.usage import Usage
+from langur.values import digest
+
+Repair = Literal["auto", "ask", "off"]
+
+
+class Job(NamedTuple):
+    """Work on one node. A node has one job at a time, and the worker of the earliest stage gets it first."""
+
+    node: str
+    do: Callable[["Run"], Awaitable[None]]
+
+
+class Worker:
+    """Reads what the graph lacks, and offers jobs that change it by emitting events."""
+
+    stage: ClassVar[int] = 30  # Assume is 10, Plan is 20 and Execute is 40
+
+    def jobs(self, graph: CognitionGraph) -> Iterable[Job]:
+        """Called whenever a job has ended. Offering a job again while it is under way does no harm."""
+        raise NotImplementedError(f"{type(self).__name__} must define jobs(self, graph).")
+
+    def join(self, run: "Run") -> "Worker":
+        """The worker to ask during this run. Override it to keep something for that long."""
+        return self
+
+
+class Waiting(Exception):
+    """Ends a job that needs a person's answer. It is done again once there is one."""
+
+
+@dataclass
+class Keepsakes:
+    """What an agent keeps from one `run()` to the next, and could do without."""
+
+    programs: dict[Any, Program] = field(default_factory=dict)
+    stragglers: dict[str, Future[Any]] = field(default_factory=dict)  # attempts that were given up on, by step
+
+
+@dataclass(eq=False)
+class Run:
+    """What a job can use."""
+
+    journal: Journal
+    catalog: Catalog
+    llm_config: LLMConfig | Model | None
+    repair: Repair
+    interactive: bool  # whether a person is at the terminal
+    kept: Keepsakes
+    active: int = 0  # jobs that are queued or under way
+    held: dict[str, Job] = field(default_factory=dict)  # jobs that wait for an answer
+    reserved: list[Usage] = field(default_factory=list)  # the most that each model call under way can use
+    causes: dict[str, BaseException | None] = field(default_factory=dict)  # of failures, by step
+
+    def __post_init__(self) -> None:
+        self.graph, self._began = self.journal.graph, time.monotonic()
+        self.emit: Callable[[Event], None] = self.journal.emit
+        self._catalogs: dict[Any, Catalog] = {}
+
+    @cached_property
+    def model(self) -> Model:
+        return choose_model(self.llm_config)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+    def request(self, kind: RequestKind, node: str, message: str, **details: Any) -> Request:
+        """The answered request, once a person has settled it. Until then this raises Waiting."""
+        request = self.graph.run.requests.get(f"{kind}:{node}")
+        if request is None or digest(request.arguments) != digest(details.get("arguments", {})):
+            self.emit(Requested(Request(id=create_id(), kind=kind, node=node, message=message, **details)))
+        elif request.answered:
+            return request
+        raise Waiting
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(**self.graph.run.budget)
+
+    def shortfall(self, more: Usage, *, steps: int = 0, subtasks: int = 0) -> str | None:
+        state = self.graph.run
+        return self.budget.shortfall(state, state.seconds + self.elapsed, sum(self.reserved, more), steps, subtasks)
+
+    def afford(self, more: Usage, *, steps: int = 0, subtasks: int = 0) -> None:
+        if reason := self.shortfall(more, steps=steps, subtasks=subtasks):
+            self.ask_for_budget(reason)
+
+    def ask_for_budget(self, reason: str) -> None:
+        self.request("budget", "run", f"The run is out of budget: {reason}. Answer with a larger Budget.")
+
+    def catalog_of(self, task: Task) -> Catalog:
+        """The actions that a task may use: what every `using=` above it admits."""
+        limits = tuple(tuple(one.using) for one in self.graph.lineage(task) if one.using is not None)
+        if limits not in self._catalogs:
+            catalog = self.catalog
+            for labels in reversed(limits):
+                catalog = catalog.only(labels)
+            self._catalogs[limits] = catalog
+        return self._catalogs[limits]
+
+    def compile(self, task: Task, plan: str) -> Program:
+        catalog, inputs = self.catalog_of(task), tuple(task.inputs if task.step else self.graph.run.inputs)
+        key = (plan, inputs, task.step is None, tuple(catalog.actions.values()))
+        if key not in self.kept.programs:
+            self.kept.programs[key] = compile_plan(plan, catalog, inputs, has_data=task.step is not None)
+        return self.kept.programs[key]
+
+    def shape(self, task: Task, plan: str) -> str:
+        """A hash that changes when the plan does, or the actions that it calls. Raises PlanError."""
+        program = self.compile(task, plan)
+        return digest([program.text, [(site.action, site.effect) for site in program.sites]])
+
+    def accept(self, task: Task, plan: str, untrusted: str | None = None) -> None:
+        """Make this the task's plan. Raises PlanError."""
+        outline = Outline(self.compile(task, plan), task.id, task.prefix)
+        self.emit(Planned(task.id, plan, self.shape(task, plan), outline.nodes, outline.edges, untrusted))

@@ -1,0 +1,25 @@
+from collections.abc import Iterator
+from functools import partial
+
+from langur.graph import CognitionGraph
+from langur.graph.events import Assumed
+from langur.graph.nodes import Task
+from langur.llm.model import AssumePrompt
+from langur.llm.replies import read_assumptions
+from langur.work import Job, Run, Worker
+from langur.workers.consult import consult, look_around
+
+
+class Assume(Worker):
+    """Write down what each of the user's tasks leaves unsaid, before it is planned."""
+
+    stage = 10
+
+    def jobs(self, graph: CognitionGraph) -> Iterator[Job]:
+        for task in graph.unplanned.values():
+            if task.state == "new" and task.assumptions is None and task.step is None:
+                yield Job(task.id, partial(self._assume, task))
+
+    async def _assume(self, task: Task, run: Run) -> None:
+        prompt = AssumePrompt(task=task.goal, actions=run.catalog.stubs(), overviews=await look_around(run, task))
+        run.emit(Assumed(task.id, await consult(run, task.id, prompt, read_assumptions)))

@@ -1,0 +1,154 @@
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+from time import time
+
+from langur.graph import CognitionGraph
+from langur.graph.events import StepFailed, StepFinished, TaskFailed, TaskFinished, TaskStarted
+from langur.graph.nodes import Fault, Step, Task
+from langur.plan.cells import Cell, Order
+from langur.plan.machine import Call, Failure, Machine, Walk
+from langur.schemas import conform, describe
+from langur.values import to_data
+from langur.work import Job, Run, Worker
+from langur.workers.execute.meter import Meter
+from langur.workers.execute.steps import Steps
+from langur.workers.plan import explain
+
+
+class Execute(Worker):
+    """Take each step as soon as the order rules allow."""
+
+    stage = 40
+
+    def join(self, run: Run) -> Worker:
+        return _Execution(run)
+
+
+class _Execution(Worker):
+    """The plans on a machine. All of it is derived from the graph, and is derived anew when a plan changes."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._graph = run, run.graph
+        self._machine: Machine | None = None
+        self._rewrites = -1
+
+    def jobs(self, graph: CognitionGraph) -> Iterator[Job]:
+        if self._rewrites != graph.rewrites or self._machine is None:
+            self._machine = None
+            yield from self._get_ready(graph)
+        if (machine := self._machine) is None:
+            return
+        for name, call in list(self._unplanned.items()) if self._unplanned else ():
+            if (task := graph.task(name)).state == "planned":
+                yield Job(name, partial(self._start, task))
+            elif task.state == "running":
+                self._enter(machine, task, call)
+        while machine.runnable or machine.ready or (not self._run.active and self._steps.once.release(machine.ready)):
+            if machine.runnable:
+                self._meter.restart()
+                machine.advance()
+            while machine.ready:
+                call = machine.ready.popleft()
+                if not self._absorb(machine, call) and not (machine.failure and machine.halted(call.position)):
+                    yield Job(call.id, partial(self._take, machine, call))
+        while machine.ended:
+            walk = machine.ended.popleft()
+            yield Job(f"{walk.task.prefix}return", partial(self._finish, machine, walk))
+        if machine.failure and not self._run.active and not self._waits_before(machine.failure):
+            yield Job(machine.failure.task, partial(self._fail, machine.failure))
+
+    def _get_ready(self, graph: CognitionGraph) -> Iterator[Job]:
+        if failed := [task for task in graph.unplanned.values() if task.state == "failed"]:
+            for task in failed if not self._run.active else ():
+                if task.step and graph.step(task.step).state == "running":
+                    yield Job(task.id, partial(self._escalate, task))
+            if not all(task.step and graph.step(task.step).state == "failed" for task in failed):
+                return
+        if any(task.state == "new" for task in graph.roots):
+            return
+        if planned := [task for task in graph.roots if task.state == "planned"]:
+            yield from (Job(task.id, partial(self._start, task)) for task in planned)
+        elif graph.run.now and not self._run.active:
+            self._build(graph, graph.run.now)
+
+    def _build(self, graph: CognitionGraph, now: str) -> None:
+        self._meter = Meter(graph, datetime.fromisoformat(now))
+        self._machine = machine = Machine(self._meter)
+        self._rewrites, self._steps = graph.rewrites, Steps(self._run)
+        self._unplanned: dict[str, Call] = {}  # the subtasks that wait for a plan
+        self._callers: dict[str, Call] = {}
+        self._run.held.clear()
+        for number, task in enumerate(graph.roots):
+            if task.state != "done":
+                given = {"inputs": Cell(to_data(graph.run.inputs))}
+                Walk(machine, self._run.compile(task, task.plan or ""), task, (number,), given, machine.world)
+
+    def _enter(self, machine: Machine, task: Task, call: Call) -> None:
+        self._callers[task.id] = self._unplanned.pop(task.id)
+        given = {
+            name: Cell(to_data(call.arguments.get(name) or empty), call.origins.get(name, call.origin))
+            for name, empty in (("data", []), ("inputs", {}))
+        }
+        Walk(machine, self._run.compile(task, task.plan or ""), task, call.position, given, Order(machine))
+
+    def _absorb(self, machine: Machine, call: Call) -> bool:
+        """Tell the machine how a step ended, if the graph says that it has."""
+        step = self._graph.by_id.get(call.id)
+        if not isinstance(step, Step) or step.state not in ("done", "failed"):
+            return False
+        if step.state == "done":
+            machine.finish(call, step.result, step.untrusted)
+        else:
+            fault = Fault(
+                error=step.error or "",
+                line=step.line,
+                step=step.id,
+                untrusted=step.untrusted,
+                severity=step.severity,
+            )
+            machine.fail(Failure(call.position, step.task, fault))
+        return True
+
+    def _waits_before(self, failure: Failure) -> bool:
+        """Python would reach a failure only after everything before it, and some of that needs an answer."""
+        return any(self._steps.positions.get(node, ()) < failure.position for node in self._run.held)
+
+    async def _start(self, task: Task, run: Run) -> None:
+        run.emit(TaskStarted(task.id, datetime.now().astimezone().isoformat()))
+
+    async def _take(self, machine: Machine, call: Call, run: Run) -> None:
+        if machine is not self._machine or (machine.failure and machine.halted(call.position)):
+            return
+        await self._steps.take(call)
+        if not self._absorb(machine, call) and (task := self._graph.subtask(call.id)):
+            self._unplanned[task.id] = call
+
+    async def _finish(self, machine: Machine, walk: Walk, run: Run) -> None:
+        task, value = walk.task, walk.value.value
+        if (call := self._callers.get(task.id)) is None:
+            return run.emit(TaskFinished(task.id, value))
+        untrusted = walk.value.origin.untrusted or call.origin.untrusted
+        try:
+            value = conform(value, task.returns) if task.returns else value
+        except ValueError as error:
+            fault = Fault(error=f"the plan must return {describe(task.returns)}: {error}", untrusted=untrusted)
+            return machine.fail(Failure(call.position, task.id, fault))
+        run.emit(TaskFinished(task.id, None))
+        run.emit(StepFinished(call.id, value, time(), untrusted))
+        self._absorb(machine, call)
+        return None
+
+    async def _fail(self, failure: Failure, run: Run) -> None:
+        run.emit(TaskFailed(failure.task, failure.fault))
+
+    async def _escalate(self, task: Task, run: Run) -> None:
+        """A subtask that nobody mends is a step that failed."""
+        assert task.step and task.fault
+        step, error = run.graph.step(task.step), explain(run.graph, task.fault)
+        untrusted = task.fault.untrusted or task.untrusted
+        if step.optional and task.fault.severity == "ordinary":
+            run.emit(TaskFinished(task.id, None))
+            run.emit(StepFinished(step.id, None, time(), untrusted, error))
+        else:
+            run.emit(StepFailed(step.id, error, time(), untrusted=untrusted, severity=task.fault.severity))

@@ -1,0 +1,153 @@
+"""Calling an action: on the right thread, within its timeout, and again if it asks for retries."""
+
+import asyncio
+import random
+from concurrent.futures import Future
+from inspect import isawaitable
+from typing import Any, NamedTuple
+
+from langur.actions import Action, ActionContext, Untrusted
+from langur.errors import InDoubt, LangurError, NotDone
+from langur.graph.nodes import Landed, Severity
+from langur.threads import submit
+from langur.values import Unsavable, preview
+from langur.work import Waiting
+from langur.workers.consult import severity
+
+FIRST_BACKOFF, MAX_BACKOFF = 0.1, 30.0
+MAX_STRAGGLE = 60.0  # seconds to wait for an attempt that was given up on
+# HTTP and database clients have errors of their own for this, with no common parent.
+_LOST = (
+    "Timeout",
+    "ConnectionError",
+    "ConnectionLost",
+    "Disconnect",
+    "ReadError",
+    "WriteError",
+    "RemoteProtocol",
+)
+_NEVER_SENT = ("ConnectionRefused", "ConnectTimeout", "PoolTimeout")
+
+
+class Returned(NamedTuple):
+    value: Any
+    untrusted: bool
+
+
+class Failed(Exception):
+    def __init__(
+        self, error: str, landed: Landed = "no", *, in_doubt: bool = False, severity: Severity = "ordinary"
+    ) -> None:
+        super().__init__(error)
+        self.landed, self.in_doubt, self.severity = landed, in_doubt, severity
+
+
+def describe_error(error: BaseException) -> str:
+    text = preview(str(error), 2000)
+    return text if isinstance(error, LangurError) and text else f"{type(error).__name__}: {text}".rstrip(": ")
+
+
+def _outcome_unknown(error: BaseException | None) -> bool:
+    for _ in range(10):
+        if error is None or isinstance(error, NotDone):
+            return False
+        names = " ".join(kind.__name__ for kind in type(error).__mro__)
+        if any(word in names for word in _NEVER_SENT):
+            return False
+        if isinstance(error, InDoubt | asyncio.CancelledError) or any(word in names for word in _LOST):
+            return True
+        error = error.__cause__ or getattr(error, "reason", None)
+        error = error if isinstance(error, BaseException) else None
+    return False
+
+
+def _judge(action: Action, error: BaseException) -> Failed:
+    if action.repeatable or isinstance(error, NotDone):
+        return Failed(describe_error(error), severity=severity(error))
+    return Failed(describe_error(error), "maybe", in_doubt=_outcome_unknown(error), severity=severity(error))
+
+
+class Attempts:
+    def __init__(self, stragglers: dict[str, Future[Any]]) -> None:
+        self._stragglers = stragglers
+
+    async def outwait(self, step: str) -> None:
+        """A thread cannot be stopped, so nothing that must follow its attempt starts before it ends."""
+        if (straggler := self._stragglers.get(step)) and not straggler.done():
+            await asyncio.wait([_watch(straggler)], timeout=MAX_STRAGGLE)
+            if not straggler.done():
+                raise Failed(f"an earlier attempt at {step} is still running", severity="firm")
+        self._stragglers.pop(step, None)
+
+    async def call(
+        self, step: str, action: Action, arguments: dict[str, Any], context: ActionContext | None
+    ) -> Returned:
+        for attempt in range(action.retries):
+            try:
+                return await self._once(step, action, arguments, context)
+            except Failed as failure:
+                if failure.in_doubt or failure.severity != "ordinary":
+                    raise
+            await self.outwait(step)
+            await asyncio.sleep(min(MAX_BACKOFF, FIRST_BACKOFF * 2**attempt) * random.uniform(0.5, 1))
+        return await self._once(step, action, arguments, context)
+
+    async def _once(
+        self, step: str, action: Action, arguments: dict[str, Any], context: ActionContext | None
+    ) -> Returned:
+        try:
+            if action.timeout is None:
+                return await self._invoke(step, action, arguments, context)
+            try:
+                async with asyncio.timeout(action.timeout) as limit:
+                    return await self._invoke(step, action, arguments, context)
+            except TimeoutError:
+                if limit.expired():
+                    raise InDoubt(f"it timed out after {action.timeout:g} seconds") from None
+                raise
+        except (Failed, Waiting):
+            raise
+        except asyncio.CancelledError as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise _judge(action, error) from error
+        except Exception as error:
+            raise _judge(action, error) from error
+
+    async def _invoke(
+        self, step: str, action: Action, arguments: dict[str, Any], context: ActionContext | None
+    ) -> Returned:
+        invoke = action.signature.invoke
+        if action.is_async:
+            return _keep(action, await invoke(action.function, arguments, context))
+
+        def blocking() -> Any:
+            result = invoke(action.function, arguments, context)
+            return result if isawaitable(result) else _keep(action, result)
+
+        future = self._stragglers[step] = submit(blocking, on_caller=action.thread == "caller")
+        await _watch(future)
+        del self._stragglers[step]
+        result = future.result()
+        return result if isinstance(result, Returned) else _keep(action, await result)
+
+
+def _watch(future: Future[Any]) -> asyncio.Future[None]:
+    """Done when `future` is. Cancelling it leaves `future` alone, and its loop may close meanwhile."""
+    loop = asyncio.get_running_loop()
+    ended = loop.create_future()
+
+    def tell(_: object) -> None:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(lambda: ended.done() or ended.set_result(None))
+
+    future.add_done_callback(tell)
+    return ended
+
+
+def _keep(action: Action, result: Any) -> Returned:
+    marked = type(result) is Untrusted
+    try:
+        return Returned(action.signature.dump(result.value if marked else result), marked or action.untrusted)
+    except Unsavable as error:
+        raise Failed(str(error), "no" if action.repeatable else "yes", severity="firm") from None

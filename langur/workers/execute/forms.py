@@ -1,0 +1,83 @@
+"""`think`, `ask` and `subtask`: the steps that the run carries out itself."""
+
+from contextlib import suppress
+from typing import Any
+
+from langur.answers import ask_at_terminal
+from langur.errors import StoreError
+from langur.graph.events import TaskAdded
+from langur.graph.nodes import Task
+from langur.llm.replies import TEXT, NoAnswer
+from langur.plan.machine import Call
+from langur.schemas import type_text
+from langur.threads import in_thread
+from langur.usage import Usage
+from langur.work import Run, Waiting
+from langur.workers.consult import severity
+from langur.workers.execute.attempts import Failed, describe_error
+from langur.workers.execute.context import Surroundings
+from langur.workers.execute.ledger import Ledger
+
+
+async def think(run: Run, ledger: Ledger, call: Call) -> None:
+    given = call.arguments
+    if ledger.state(call) != "running":
+        ledger.start(call)
+    if run.journal.precious:
+        await run.journal.commit()
+    try:
+        answer = await Surroundings(run, call).think(
+            given["instruction"], given.get("data", []), given.get("returns", TEXT)
+        )
+    except (Waiting, StoreError):
+        raise
+    except NoAnswer as declined:
+        raise Failed(f"the data holds no answer: {declined.reason}") from None
+    except Exception as error:
+        raise Failed(describe_error(error), severity=severity(error)) from error
+    ledger.finish(call, answer)
+
+
+async def ask(run: Run, ledger: Ledger, call: Call) -> None:
+    question, schema = call.arguments["question"], call.arguments.get("returns", TEXT)
+    if ledger.state(call) != "running":
+        ledger.start(call)
+    request = run.graph.run.requests.get(f"question:{call.id}")
+    if run.interactive and not (request and request.answered):
+        await run.journal.commit()
+        with suppress(EOFError):
+            return ledger.finish(call, await in_thread(ask_at_terminal, question, schema))
+    details: dict[str, Any] = {"action": "ask", "arguments": {"question": question}, "schema": schema}
+    return ledger.finish(call, run.request("question", call.id, question, **details).answer)
+
+
+async def subtask(run: Run, ledger: Ledger, call: Call) -> None:
+    """Add the task, for Plan to find. The step stays running until that task is done."""
+    given = call.arguments
+    if run.graph.subtask(call.id):
+        if ledger.state(call) != "running":
+            ledger.start(call, budgeted=False)
+        return
+    using = [given["using"]] if isinstance(given.get("using"), str) else given.get("using")
+    try:
+        run.catalog_of(call.walk.task).only(using or ())
+    except ValueError as error:
+        raise Failed(f"using= is wrong: {error}") from None
+    run.afford(Usage(), subtasks=1)
+    ledger.start(call)
+    read = (call.origins[key] for key in ("goal", "data", "returns", "using") if key in given)
+    task = Task(
+        id=f"task:{call.id}",
+        goal=given["goal"],
+        prefix=f"{call.id}/",
+        step=call.id,
+        data=given.get("data", []),
+        inputs={key: type_text(value) for key, value in (given.get("inputs") or {}).items()},
+        returns=given.get("returns"),
+        using=using,
+        untrusted=next((origin.untrusted for origin in read if origin.untrusted), None),
+    )
+    run.emit(TaskAdded(task))
+
+
+CARRY_OUT = {"think": think, "ask": ask, "subtask": subtask}

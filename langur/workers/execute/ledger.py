@@ -1,0 +1,52 @@
+"""Writing down in the graph how a step starts and ends."""
+
+from time import time
+from typing import Any
+
+from langur.graph.events import StepFailed, StepFinished, StepStarted
+from langur.plan.machine import Call
+from langur.usage import Usage
+from langur.values import brief
+from langur.work import Run
+from langur.workers.execute.attempts import Failed
+
+
+def briefly(call: Call) -> dict[str, Any]:
+    return {key: brief(value) for key, value in call.arguments.items()}
+
+
+class Ledger:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def state(self, call: Call) -> str | None:
+        return getattr(self._run.graph.by_id.get(call.id), "state", None)
+
+    def start(self, call: Call, cost: float = 0.0, *, budgeted: bool = True) -> None:
+        run, limits = self._run, self._run.graph.run.budget
+        if budgeted and not (limits["steps"] is limits["seconds"] is limits["cost"] is None):
+            run.afford(Usage(cost=cost), steps=1)
+        template = call.walk.task.prefix + call.site.id
+        run.emit(
+            StepStarted(call.id, template, briefly(call), call.position, call.origin.steps, call.after, time(), cost)
+        )
+
+    def finish(self, call: Call, value: Any, untrusted: str | None = None, error: str | None = None) -> None:
+        self._run.emit(StepFinished(call.id, value, time(), untrusted or call.origin.untrusted, error))
+        self._run.journal.precious |= call.site.effect == "write"
+
+    def fail(self, call: Call, failure: Failed) -> None:
+        if self.state(call) not in ("running", "in_doubt"):
+            self.start(call, budgeted=False)
+        untrusted, error = self.source(call), str(failure)
+        self._run.emit(
+            StepFailed(call.id, error, time(), failure.landed, failure.in_doubt, untrusted, failure.severity)
+        )
+        self._run.causes[call.id] = failure.__cause__
+        if call.site.optional and not failure.in_doubt and failure.severity == "ordinary":
+            self.finish(call, None, untrusted, error)
+
+    def source(self, call: Call) -> str | None:
+        """The untrusted step that whatever comes of this call is due to, if there is one."""
+        action = self._run.catalog.actions.get(call.site.action)
+        return call.id if action and action.untrusted else call.origin.untrusted

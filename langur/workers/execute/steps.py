@@ -1,0 +1,78 @@
+"""Taking one step, from whatever state the graph has it in."""
+
+from typing import Any
+
+from langur.actions import Action, ActionContext
+from langur.graph.events import StepMatched, StepWithdrawn
+from langur.plan.machine import Call, Position
+from langur.values import digest, to_data
+from langur.work import Run, Waiting
+from langur.workers.execute.attempts import Attempts, Failed
+from langur.workers.execute.context import Surroundings
+from langur.workers.execute.forms import CARRY_OUT
+from langur.workers.execute.ledger import Ledger, briefly
+from langur.workers.execute.once import Once
+
+
+class Steps:
+    def __init__(self, run: Run) -> None:
+        self._run, self._ledger = run, Ledger(run)
+        self._attempts = Attempts(run.kept.stragglers)
+        self.once = Once(run, self._ledger)
+        self.positions: dict[str, Position] = {}  # of the steps that were held up
+
+    async def take(self, call: Call) -> None:
+        """Leave the step done, failed or postponed, or its subtask under way, or raise Waiting."""
+        name = call.site.action
+        try:
+            if name not in CARRY_OUT:
+                await self._act(call, self._run.catalog.actions[name])
+            elif not (self.once.earlier and self.once.reuse(call)):
+                _validate(call, {key: value for key, value in call.arguments.items() if key != "data"})
+                await CARRY_OUT[name](self._run, self._ledger, call)
+        except Failed as failure:
+            self._ledger.fail(call, failure)
+            if failure.in_doubt:
+                await self.take(call)
+        except Waiting:
+            self.positions[call.id] = call.position
+            raise
+
+    async def _act(self, call: Call, action: Action) -> None:
+        run, once, tried = self._run, self.once, None
+        if not action.repeatable and self._ledger.state(call) in ("running", "in_doubt"):
+            if once.settle_doubt(call):
+                return
+        elif once.earlier:
+            history_matters = action.takes_context and action.effect == "pure"
+            if (not history_matters and once.reuse(call)) or (action.effect == "write" and once.holds_back(call)):
+                return
+            tried = None if action.repeatable else once.approve_repeat(call)
+        for before in (call.id, *call.after) if run.kept.stragglers else ():
+            await self._attempts.outwait(before)
+        arguments = _validate(call, to_data(call.arguments))  # a copy: the action may change what it is given
+        self._ledger.start(call, action.cost)
+        if tried:
+            run.emit(StepMatched(call.id, tried.task.id, tried.name, takes_result=False))
+        if run.journal.store and (action.effect == "write" or run.journal.precious):
+            try:
+                await run.journal.commit()
+            except BaseException:
+                run.emit(StepWithdrawn(call.id))
+                raise
+        around = context = None
+        if action.takes_context:
+            around, key = (
+                Surroundings(run, call),
+                digest([run.graph.run.id, call.id, action.name, briefly(call)]),
+            )
+            context = ActionContext(call.site.purpose, key, run.graph, around)
+        value, untrusted = await self._attempts.call(call.id, action, arguments, context)
+        self._ledger.finish(call, value, call.id if untrusted else around.untrusted if around else None)
+
+
+def _validate(call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return call.site.signature.validate(arguments)
+    except Exception as error:  # a validator of the user's may raise anything
+        raise Failed(f"its arguments do not fit: {error}") from None
