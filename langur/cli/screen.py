@@ -1,0 +1,46 @@
+"""All that a command prints: its result on stdout, the rest on stderr. Data is never markup or a control code."""
+
+import sys
+from typing import Any
+
+from rich.console import Console
+from rich.syntax import Syntax
+from rich.text import Text
+
+from langur.answers import printable
+from langur.values import to_text
+
+stderr = Console(stderr=True, soft_wrap=True)
+
+
+def say(text: str, style: str = "") -> None:
+    stderr.print(Text(printable(text), style))
+
+
+def complain(error: Exception) -> None:
+    say(f"Error: {error}", "red")
+
+
+def one_line(text: str, width: int = 100) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= width else f"{line[: width - 3]}..."
+
+
+def highlighted(plan: str) -> Text:
+    text = Syntax("", "python", theme="ansi_dark").highlight(printable(plan))
+    text.rstrip()
+    return text
+
+
+def deliver(value: Any) -> None:
+    """Print text as it is, None as nothing, and any other value as JSON."""
+    if value is None:
+        return
+    text = printable(value).removesuffix("\n") if isinstance(value, str) else _json(value)
+    encoding = sys.stdout.encoding
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def _json(value: Any) -> str:
+    """JSON leaves some control characters bare, and has no `\\x` escape to write them with."""
+    return "".join(one if one.isprintable() or ord(one) > 0xFFFF else f"\\u{ord(one):04x}" for one in to_text(value))

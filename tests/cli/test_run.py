@@ -1,0 +1,207 @@
+"""`langur run`, as a real process against a model on loopback."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from model_server import ModelServer, fenced
+
+from langur import Langur, Signal
+from langur.connectors import Workspace
+
+COMMAND = [sys.executable, "-m", "langur", "run"]
+MODEL = ["--model", "openai-generic/local"]
+NOTE = 'workspace.write_file("note.txt", "hi")\nreturn "Noted."'
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    Path("files").mkdir()
+
+
+def environment(server):
+    return os.environ | ({"LANGUR_BASE_URL": server.url} if server else {})
+
+
+def run(*arguments, server=None):
+    command = [*COMMAND, *arguments, *(MODEL if server else [])]
+    ended = subprocess.run(command, env=environment(server), input="", capture_output=True, encoding="utf-8")
+    assert "Traceback" not in ended.stderr, ended.stderr
+    return ended
+
+
+def save(plan, **inputs):
+    agent = Langur(plan=plan, inputs=inputs).use(Workspace(path="files"))
+    agent.run(until=Signal.PLAN_DONE)
+    agent.save("agent.json")
+
+
+def test_the_result_goes_to_stdout_and_plain_progress_to_stderr():
+    with ModelServer(fenced(NOTE)) as server:
+        ended = run("Leave a note about sales.json", "--workspace", "files", server=server)
+
+    assert (ended.returncode, ended.stdout) == (0, "Noted.\n")
+    assert 'done     workspace.write_file("note.txt", "hi")' in ended.stderr
+    assert "1 step, 1 model call" in ended.stderr
+    assert "\x1b" not in ended.stderr
+    assert Path("files/note.txt").read_text() == "hi"
+
+
+def test_plan_only_runs_nothing_and_its_save_runs_elsewhere_without_a_model():
+    with ModelServer(fenced(NOTE)) as server:
+        planned = run("Leave a note", "-w", "files", "--plan-only", "--save", "agent.json", server=server)
+    Path("other").mkdir()
+    ended = run("agent.json", "--workspace", "other")
+
+    assert (planned.returncode, planned.stdout) == (0, NOTE + "\n")
+    assert ended.returncode == 0
+    assert list(Path().glob("*/note.txt")) == [Path("other/note.txt")]
+
+
+def test_a_finished_run_is_repeated_only_when_asked():
+    save('workspace.write_file("note.txt", inputs.text)', text="one")
+    run("agent.json", "--save", "agent.json")
+    Path("files/note.txt").unlink()
+
+    assert "--fresh" in run("agent.json").stderr
+    assert run("agent.json", "--input", "text=two").returncode == 2
+    assert not Path("files/note.txt").exists()
+    assert run("agent.json", "--fresh", "--input", "text=two").returncode == 0
+    assert Path("files/note.txt").read_text() == "two"
+
+
+def test_a_new_input_is_json_only_where_that_loses_nothing():
+    texts = ["007", "1e5", "1.10", "NaN", "a=b", "", "[draft]"]
+    meanings = {text: text for text in texts} | {"7": 7, "-1.5": -1.5, "true": True, '"7"': "7", "[1,2]": [1, 2]}
+    pairs = [f"--input=v{number}={text}" for number, text in enumerate(meanings)]
+    plan = f"return [{', '.join(f'inputs.v{number}' for number in range(len(pairs)))}]"
+    with ModelServer(fenced(plan)) as server:
+        ended = run("Echo", *pairs, server=server)
+
+    assert json.loads(ended.stdout) == list(meanings.values())
+
+
+def test_an_input_of_a_saved_agent_keeps_its_type():
+    save("return [inputs.code, inputs.limit, inputs.dry, inputs.kept]", code="a", limit=1, dry=False, kept=3)
+
+    ended = run("agent.json", "-i", "code=12", "-i", "limit=1e5", "-i", "dry=yes")
+
+    assert json.loads(ended.stdout) == ["12", 100_000, True, 3]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.json"], "missing.json cannot be read"),
+        (["files/my plan.json"], "my plan.json cannot be read"),
+        (["broken.json"], "not a saved Langur agent"),
+        ([" "], "cannot be empty"),
+        (["Count", "--workspace", "nowhere"], "There is no folder"),
+        (["Count", "--model", "opnai/x"], "Did you mean 'openai'?"),
+        (["agent.json", "--input", "limit"], "NAME=VALUE"),
+        (["agent.json", "--input", "limit=many"], "--input limit: 'many' is not"),
+        (["agent.json", "--input", "limt=2"], "Did you mean 'limit'?"),
+        (["agent.json", "-i", "limit=2", "-i", "limit=3"], "given twice"),
+        (["agent.json", "--save", "files"], "cannot be saved"),
+    ],
+)
+def test_wrong_usage_is_explained_before_anything_runs(arguments, message):
+    save('workspace.write_file("note.txt", str(inputs.limit))', limit=1)
+    Path("broken.json").write_text("{")
+
+    ended = run(*arguments)
+
+    assert (ended.returncode, ended.stdout) == (2, "")
+    assert message in ended.stderr
+    assert not Path("files/note.txt").exists()
+
+
+def test_without_a_model_the_error_says_how_to_set_one():
+    ended = run("Count")
+
+    assert ended.returncode == 1
+    assert "LANGUR_MODEL" in ended.stderr
+
+
+def test_a_failed_run_is_saved_and_resumes_without_repeating_a_write():
+    save('workspace.write_file("note.txt", "hi")\nreturn workspace.read_file("late.txt")')
+    failed = run("agent.json", "--save", "failed.json")
+    Path("files/note.txt").rename("files/late.txt")
+    resumed = run("failed.json")
+
+    assert (failed.returncode, failed.stdout) == (1, "")
+    assert "line 2" in failed.stderr
+    assert (resumed.returncode, resumed.stdout) == (0, "hi\n")
+    assert not Path("files/note.txt").exists()
+
+
+def test_ctrl_c_saves_the_finished_work():
+    save('workspace.write_file("note.txt", "hi")\nreturn think("Rhyme", workspace.read_file("note.txt"))')
+    asked, released = threading.Event(), threading.Event()
+
+    def stall(request):
+        asked.set()
+        released.wait(60)
+        return "late"
+
+    with ModelServer(stall) as server:
+        command = [*COMMAND, "agent.json", "--save", "stopped.json", *MODEL]
+        with subprocess.Popen(command, env=environment(server), stderr=subprocess.PIPE, text=True) as process:
+            assert asked.wait(60)
+            process.send_signal(signal.SIGINT)
+            errors = process.communicate()[1]
+        released.set()
+
+    assert process.returncode == 130
+    assert "Traceback" not in errors
+    states = {step.action: step.state for step in Langur.load("stopped.json").graph.steps()}
+    assert states["workspace.write_file"] == "done"
+    assert states["think"] != "done"
+
+
+def test_a_question_waits_in_a_pipe_and_is_answered_at_a_terminal():
+    save('return 2 * ask("How many?", returns=int)')
+    waiting = run("agent.json", "--save", "agent.json")
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"21\n")
+    answered = subprocess.run([*COMMAND, "agent.json"], stdin=terminal, stderr=terminal, stdout=subprocess.PIPE)
+    os.close(terminal)
+    os.close(keyboard)
+
+    assert (waiting.returncode, waiting.stdout) == (3, "")
+    assert "How many?" in waiting.stderr
+    assert (answered.returncode, answered.stdout) == (0, b"42\n")
+
+
+def test_markup_and_control_characters_in_data_stay_text():
+    text = "[/bold] :smile: \x1b[2J\x9b"
+    save(
+        "optional(workspace.read_file(inputs.text))\nreturn [inputs.text] if inputs.wrap else inputs.text",
+        text=text,
+        wrap=False,
+    )
+
+    plain, wrapped = run("agent.json"), run("agent.json", "--input", "wrap=true")
+
+    assert plain.stdout == "[/bold] :smile: \\x1b[2J\\x9b\n"
+    assert json.loads(wrapped.stdout) == [text]
+    assert "[/bold] :smile:" in plain.stderr
+    assert not {"\x1b", "\x9b"} & set(plain.stderr + wrapped.stdout)
+
+
+def test_help_does_not_import_the_agent():
+    command = [sys.executable, "-X", "importtime", Path(sys.executable).with_name("langur"), "--help"]
+    ended = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
+
+    assert "Plan and run a task" in ended.stdout
+    assert "langur.cli" in imported
+    assert not imported & {"langur.agent", "pydantic", "networkx", "baml_py"}
