@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: demo test lint install constraints
+
+demo: $(INSTALLED)
+	@$(BIN)/python examples/invoices/invoices.py
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n 2
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy examples
+	$(BIN)/lint-imports
+
+install: $(INSTALLED)
+
+# Pins the newest versions that pyproject.toml allows. A scratch environment keeps stray packages out.
+constraints:
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	$(PYTHON) -m venv "$$scratch" && \
+	"$$scratch/bin/pip" install --quiet --disable-pip-version-check -e ".[all,dev]" && \
+	"$$scratch/bin/pip" list --format=freeze --exclude-editable --exclude pip --exclude setuptools \
+		--disable-pip-version-check > "$$scratch/pins" && \
+	cp "$$scratch/pins" constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Langur needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[all,dev]"
+	@touch $@
