@@ -102,5 +102,8 @@ def _uses_the_terminal(step: Step) -> bool:
 
 
 def _call(step: Step) -> str:
-    arguments = ", ".join(one_line(to_text(value), 40) for value in step.arguments.values())
+    values = list(step.arguments.values())
+    if step.action in ("think", "ask", "subtask"):  # the rest is their data and a schema
+        return f"{step.action}({one_line(to_text(values[0]), 80)})"
+    arguments = ", ".join(one_line(to_text(value), 40) for value in values)
     return one_line(f"{step.action}({arguments})")
