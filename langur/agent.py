@@ -65,7 +65,9 @@ class Langur:
         if isinstance(llm_config, str):
             llm_config = LLMConfig.parse(llm_config)
         self._model, self._interactive = llm_config, interactive
-        self._options = Options(repair=repair, budget=budget and asdict(budget), max_concurrency=max_concurrency)
+        self._options = Options(
+            repair=repair, budget=asdict(budget) if budget else None, max_concurrency=max_concurrency
+        )
         self._kit, self._kept, self._busy = Kit(), Keepsakes(), threading.Lock()
         self._journal = Journal(CognitionGraph())
         self._store = open_store(store) if store is not None else None
@@ -85,7 +87,7 @@ class Langur:
         """Add connectors, functions, actions, behaviors, workers and tasks."""
         for thing in things:
             if isinstance(thing, AgentBehavior | list | tuple):
-                self.use(*getattr(thing, "parts", thing))
+                self.use(*thing.parts if isinstance(thing, AgentBehavior) else thing)
             elif isinstance(thing, Task):
                 self._add_task(thing.goal)
             else:
@@ -217,9 +219,11 @@ class Langur:
             answer, detail = check_answer(request, value, reason if result is None else result)
             self._journal.emit(Answered(request.kind, request.node, answer, detail))
             self._journal.flush()
+            if self._runtime:
+                self._runtime.wake()
 
         if runtime := self._runtime:
-            call_on(runtime.loop, lambda: (settle(), runtime.wake()))
+            call_on(runtime.loop, settle)
         else:
             with self._owning():
                 settle()

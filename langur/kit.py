@@ -59,7 +59,7 @@ class Kit:
 
     def expect(self, document: Document, source: str) -> None:
         """Note what a saved agent used. Whatever is added under the same name takes its place."""
-        self._saved = {one.name: one for one in (*document.connectors, *document.actions)}
+        self._saved = {one.name: one for one in document.connectors} | {one.name: one for one in document.actions}
         self._saved_workers, self._source = document.workers, source
 
     def described(self) -> dict[str, Any]:

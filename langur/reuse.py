@@ -42,7 +42,7 @@ def fresh_graph(old: CognitionGraph, run_id: str, inputs: Mapping[str, Any] | No
 
 def _replies(graph: CognitionGraph) -> list[Reply]:
     """A successful run's replies, in plan order. Any other run passes on only what it was given."""
-    replies = []
+    replies: list[Reply] = []
     for step in sorted(graph.steps(), key=lambda step: step.position):
         replies += step.replies
         if (task := graph.subtask(step.id)) and task.reply and not step.error:

@@ -33,14 +33,14 @@ class Signature:
         self.open = parameters.get("additionalProperties", unlisted) is not False
         self._check = checker(parameters)
 
-    def bind(self, given: list[T], named: Iterable[tuple[str, T]], pack: Callable[[list[T]], T]) -> dict[str, T]:
+    def bind(self, given: list[T], named: Iterable[tuple[str, T]]) -> dict[str, T | list[T]]:
         """Arguments by name. Raises ValueError with the rest of a sentence that starts with the action."""
-        bound = dict(zip(self.positional, given, strict=False))
+        bound: dict[str, T | list[T]] = dict(zip(self.positional, given, strict=False))
         if surplus := given[len(self.positional) :]:
             if self.rest is None:
                 takes = ", ".join(self.positional) or "none"
                 raise ValueError(f"was given {len(given)} positional arguments, but takes: {takes}.")
-            bound[self.rest] = pack(surplus)
+            bound[self.rest] = surplus
         for name, value in named:
             if name in bound:
                 raise ValueError(f"was given {name!r} twice.")

@@ -62,7 +62,8 @@ class _Pool:
 
 _pool = cache(_Pool)
 if hasattr(os, "register_at_fork"):  # threads do not survive a fork
-    os.register_at_fork(after_in_child=lambda: (_start_loop.cache_clear(), _pool.cache_clear()))
+    os.register_at_fork(after_in_child=_start_loop.cache_clear)
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def submit(function: Callable[[], T], *, on_caller: bool = False) -> Future[T]:
@@ -119,10 +120,11 @@ def wait_for(work: Callable[[], Coroutine[Any, Any, T]], wind_down: Callable[[],
 
     def start() -> None:
         tasks.append(asyncio.ensure_future(main()))
-        tasks[0].add_done_callback(lambda _: (outcome.cancel(), errands.put(lambda: None)))
+        tasks[0].add_done_callback(lambda _: outcome.cancel())  # if it was cancelled before it began
+        outcome.add_done_callback(lambda _: errands.put(lambda: None))
 
-    def cancel() -> None:
-        tasks[0].cancel()
+    def cancel() -> bool:
+        return tasks[0].cancel()
 
     if threading.current_thread().name == "langur-loop":  # an async action that calls `run()`
         threading.Thread(target=copy_context().run, args=(asyncio.run, main()), daemon=True).start()

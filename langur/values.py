@@ -1,7 +1,7 @@
 """Data: the values that travel between steps. JSON, plus bytes and non-finite floats."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, MappingView
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from datetime import date
 from decimal import Decimal
 from functools import cache
@@ -66,7 +66,7 @@ def to_data(value: Any, tick: Callable[[], None] | None = None, depth: int = 0) 
             return fields
         if isinstance(value, set | frozenset):
             value = sorted(value, key=set_order)
-        if isinstance(value, list | tuple | range | Iterator | MappingView):
+        if isinstance(value, list | tuple | range | Iterator | KeysView | ValuesView | ItemsView):
             items: list[Any] = []
             for at, item in enumerate(value):
                 items.append(item if type(item) in _SIMPLE else to_data(item, tick, depth + 1))

@@ -30,7 +30,8 @@ def _defaults(kind: Any) -> dict[str, Any]:
 
 def _fields(node: Any) -> dict[str, Any]:
     """A dataclass's fields, without those that are at their defaults."""
-    pairs = ((name, getattr(node, name), default) for name, default in _defaults(type(node)).items())
+    kind: type = type(node)
+    pairs = ((name, getattr(node, name), default) for name, default in _defaults(kind).items())
     return {name: value for name, value, default in pairs if type(value) is not type(default) or value != default}
 
 

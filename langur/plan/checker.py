@@ -124,10 +124,9 @@ class Checker(ast.NodeTransformer):
             if root not in PROVIDED and root != "inputs":
                 self._refuse_unknown_action(node, full)
             provided = PROVIDED.get(owner or "")
-            if isinstance(provided, Module | Kind) and name not in provided.members:
-                if isinstance(provided, Module) or not hasattr(provided.type, name) or name in MUTATORS:
-                    hint = did_you_mean(name, provided.members) or did_you_mean(full, self._callable_names())
-                    refuse(node, f"plans cannot use {full}.{hint}")
+            if isinstance(provided, Module | Kind) and not provided.has(name):
+                hint = did_you_mean(name, provided.members) or did_you_mean(full, self._callable_names())
+                refuse(node, f"plans cannot use {full}.{hint}")
         elif called and name not in method_names() and not self._may_be_module(node.value):
             hides = f" The variable {root!r} hides the connector; rename it." * (full in self._vocabulary.actions)
             refuse(node, f"no value has a method {name!r}.{hides or did_you_mean(name, method_names())}")
@@ -220,10 +219,10 @@ class Checker(ast.NodeTransformer):
         complete: bool,
     ) -> list[ast.expr]:
         arguments = [*given, *(value for _, value in named)]
-        places: list[Any] = list(range(len(given)))
+        places = list(range(len(given)))
         keys = [(key, place) for place, (key, _) in enumerate(named, len(given))]
         try:
-            site.layout = site.signature.bind(places, keys, list)
+            site.layout = site.signature.bind(places, keys)
             if complete:
                 site.signature.require(site.layout)
         except ValueError as error:

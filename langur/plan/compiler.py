@@ -111,8 +111,8 @@ class _Compiler:
                 self._aside([self._repeat(node)], [node], block)
             case ast.Return() | ast.Break() | ast.Continue():
                 kind: Exit = type(node).__name__.lower()  # type: ignore[assignment]
-                (value,) = children(node) or [ast.Constant(None)]
-                operand = self._operand(value, node.lineno, block, copied=True)
+                (returned,) = children(node) or [ast.Constant(None)]
+                operand = self._operand(returned, node.lineno, block, copied=True)
                 facts = Facts({operand.variable} if operand.variable else set(), exits={kind})
                 block.append(Leave(next(self._numbers), node.lineno, facts, kind, operand))
             case _:
@@ -136,7 +136,7 @@ class _Compiler:
     def _operand(self, node: ast.AST, line: int, block: Block, *, copied: bool = False) -> Operand:
         """A value that may still change is copied at its place in the plan, not when its step starts."""
         if not isinstance(node, ast.Name):
-            return Operand(None, ast.literal_eval(node))  # type: ignore[arg-type]
+            return Operand(None, ast.literal_eval(node))
         name = f"%copy{next(self._numbers)}"
         snapshot = ast.Assign([store(name)], call("%snapshot", load(node.id)), lineno=line)
         if not copied and not self._heap.footprint(snapshot):

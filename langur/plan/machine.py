@@ -153,7 +153,7 @@ class Walk:
         """Gives how the block was left early: "break", "continue", or the cell of a returned value."""
         variables = frame.variables
         for one in block:
-            left = None
+            left: Cell | str | None = None
             if type(one) is Invoke:
                 self._invoke(one, frame)
             elif type(one) is Compute:
@@ -196,8 +196,7 @@ class Walk:
         while left in (None, "continue"):
             for region, access in loop.next_item.items():
                 order = self._order(frame, region, access)
-                for earlier in order.take_all(Cell(None), writes=False) if access.changes else [order.write]:
-                    yield earlier
+                yield from order.take_all(Cell(None), writes=False) if access.changes else [order.write]
                 frame.origin = merge(frame.origin, order.write.origin)
             frame.path = (*path, loop.number, turn)
             try:
@@ -387,7 +386,7 @@ def _endless(loop: Repeat, items: Any) -> bool:
 
 def _bind(site: Site, given: list[Any], named: dict[str, Any]) -> dict[str, Any]:
     try:
-        arguments = site.signature.bind(given, named.items(), list)
+        arguments = site.signature.bind(given, named.items())
         site.signature.require(arguments)
     except ValueError as error:
         raise TypeError(f"{site.action} {error}") from None

@@ -51,7 +51,8 @@ def schema_of(node: ast.expr, shapes: set[str]) -> ast.expr:
                 required=_list([ast.Constant(key.value) for key in keys if isinstance(key, ast.Constant)]),
                 additionalProperties=False,
             )
-    refuse(node, f"`{ast.unparse(node)}` is not a type that can be returned. {_HINT}")
+        case _:
+            refuse(node, f"`{ast.unparse(node)}` is not a type that can be returned. {_HINT}")
 
 
 def inline_shapes(tree: ast.Module) -> set[str]:

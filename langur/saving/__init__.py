@@ -50,11 +50,7 @@ class Document:
     @classmethod
     def of(cls, graph: CognitionGraph, **rest: Any) -> "Document":
         nodes = [node for node in graph.by_id.values() if not isinstance(node, Task)]
-        edges = [
-            Edge(*edge)
-            for edge in graph.edges(data="kind", default="context")
-            if edge[0] in graph.by_id and edge[1] in graph.by_id
-        ]
+        edges = [Edge(source, target, data["kind"]) for source, target, data in graph.edges(data=True)]
         return cls(format=FORMAT, tasks=list(graph.tasks()), run=graph.run, nodes=nodes, edges=edges, **rest)
 
     def to_json(self) -> str:

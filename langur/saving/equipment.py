@@ -46,7 +46,8 @@ class SavedConnector:
 
     @classmethod
     def of(cls, connector: Connector) -> "SavedConnector":
-        settings, paths, withheld = {}, {}, []
+        settings: dict[str, Any] = {}
+        paths, withheld = {}, []
         for key, declared in type(connector).model_fields.items():
             value = getattr(connector, key)
             if isinstance(value, Path):

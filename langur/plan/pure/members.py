@@ -46,6 +46,9 @@ class Module:
     name: str
     members: dict[str, Any]
 
+    def has(self, name: str) -> bool:
+        return name in self.members
+
     def __repr__(self) -> str:
         return f"<module {self.name!r}>"
 
@@ -60,6 +63,10 @@ class Kind:
 
     def __call__(self, /, *arguments: Any, **options: Any) -> Any:
         return self.make(*arguments, **options)
+
+    def has(self, name: str) -> bool:
+        """A method that changes its owner is left out: the compiler must see whose it is."""
+        return name in self.members or (hasattr(self.type, name) and name not in MUTATORS)
 
     def __or__(self, other: Any) -> tuple[Any, ...]:
         return self, other
@@ -168,7 +175,7 @@ def method(owner: Any, name: str) -> Any:
     if isinstance(owner, Module | Kind):
         if name in owner.members:
             return owner.members[name]
-        if isinstance(owner, Kind) and hasattr(owner.type, name) and name not in MUTATORS:
+        if owner.has(name):
             return lambda own, /, *given, **named: method(own, name)(*given, **named)
         members = owner.members
     hint = did_you_mean(name, [key for key in owner if isinstance(key, str)] if kind is dict else members)

@@ -10,7 +10,7 @@ from langur.plan.pure.sets import ordering
 from langur.plan.pure.text import percent
 
 Binary = Callable[[Any, Any], Any]
-_WIDTH = {str: 1, bytes: 1, list: 8, tuple: 8}
+_WIDTH: dict[type, int] = {str: 1, bytes: 1, list: 8, tuple: 8}
 
 
 def _adding(add: Binary) -> Binary:

@@ -8,7 +8,7 @@ from langur.values import set_order
 
 def _in_order(items: Any) -> Iterator[Any]:
     size = len(items)
-    for item in sorted(type(items).__bases__[0].__iter__(items), key=set_order):
+    for item in sorted((set if isinstance(items, set) else frozenset).__iter__(items), key=set_order):
         yield item
         if len(items) != size:
             raise RuntimeError("Set changed size during iteration")

@@ -3,6 +3,7 @@
 import asyncio
 import random
 from concurrent.futures import Future
+from contextlib import suppress
 from inspect import isawaitable
 from typing import Any, NamedTuple
 
@@ -137,9 +138,13 @@ def _watch(future: Future[Any]) -> asyncio.Future[None]:
     loop = asyncio.get_running_loop()
     ended = loop.create_future()
 
+    def end() -> None:
+        if not ended.done():
+            ended.set_result(None)
+
     def tell(_: object) -> None:
-        if not loop.is_closed():
-            loop.call_soon_threadsafe(lambda: ended.done() or ended.set_result(None))
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(end)
 
     future.add_done_callback(tell)
     return ended

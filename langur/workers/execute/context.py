@@ -30,7 +30,8 @@ class Surroundings:
             and all(step.position[: len(lane)] == lane or step.position < lane[:-1] for lane in call.lanes)
         ]
         self.untrusted = next((step.untrusted for step in steps if step.untrusted), None)
-        lines, room = [], MAX_HISTORY
+        lines: list[str] = []
+        room = MAX_HISTORY
         for step in sorted(steps, key=lambda step: step.position, reverse=True):
             if room < 0:
                 lines.append(f"[cut: {len(steps) - len(lines):,} earlier steps]")

@@ -50,7 +50,7 @@ class Once:
             return True
         message = (
             f"The former plan finished {_shown(unmatched.step.action, unmatched.step.arguments)}, which the new one "
-            f"has not called. It calls {_shown(call.site.action, call.arguments)}. Is that the same thing, already done?"
+            f"has not called. It calls {_shown(call.site.action, call.arguments)}. Is that already done?"
         )
         if self._decide(call, message, unmatched):
             return True

@@ -1,0 +1,93 @@
+"""A tiny world of actions, and plans run on it by CPython and by Langur."""
+
+import asyncio
+import json
+import math
+import random
+import re
+import textwrap
+from collections import Counter
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from langur import Action, Langur, action
+from langur.errors import RunFailed
+
+FAILED = "<failed>"
+PEOPLE = [
+    {"name": "kim", "age": 31, "pets": ["cat"]},
+    {"name": "ana", "age": 25, "pets": []},
+    {"name": "kim", "age": 58, "pets": ["dog", "cat"]},
+]
+PROVIDED = {"math": math, "re": re, "json": json, "Counter": Counter, "Decimal": Decimal, "parallel": iter}
+PROVIDED |= {"date": date, "datetime": datetime, "timedelta": timedelta}
+
+
+def plain(value):
+    return json.loads(json.dumps(to_jsonable_python(value)))
+
+
+class World:
+    EFFECTS = {"note": "write", "count": "read", "people": "read", "same": "pure", "odd": "read"}
+
+    def __init__(self, seed=0):
+        self.notes = []
+        self._delays = random.Random(seed)
+
+    def note(self, value):
+        self.notes.append(plain(value))
+        return plain(value)
+
+    def count(self, value=None):
+        return len(self.notes)
+
+    def people(self, value=None):
+        return plain(PEOPLE)
+
+    def same(self, value):
+        return plain(value)
+
+    def odd(self, value):
+        if value % 2 == 0:
+            raise ValueError(f"{value} is even")
+        return value
+
+    def actions(self):
+        def slowed(name):
+            async def call(value: Any = None) -> Any:
+                for _ in range(self._delays.choice([0, 0, 1, 3, 10, 30])):
+                    await asyncio.sleep(0)
+                return getattr(self, name)(value)
+
+            return Action.from_function(action(effect=self.EFFECTS[name])(call), name)
+
+        return [slowed(name) for name in self.EFFECTS]
+
+
+def by_cpython(plan):
+    world = World()
+    names = PROVIDED | {name: getattr(world, name) for name in World.EFFECTS}
+    exec("def plan():\n" + textwrap.indent(plan, " "), names)
+    try:
+        return plain(names["plan"]()), world.notes
+    except Exception:
+        return FAILED, world.notes
+
+
+def by_langur(plan, seed=0, reload_after=None):
+    """With `reload_after`, the agent is saved and loaded once that many steps have started."""
+    world = World(seed)
+    actions = world.actions()
+    agent = Langur(plan=plan, repair="off").use(*actions)
+    try:
+        if reload_after is not None:
+            agent.run(until=lambda graph: graph.run.steps >= reload_after)
+            agent = Langur.from_json(agent.to_json(), use=actions)
+        result = agent.run()
+    except RunFailed:
+        return FAILED, world.notes
+    assert result.status == "done"
+    return result.value, world.notes
