@@ -50,7 +50,7 @@ def read_typed(text: str, schema: Schema) -> Any:
     readings: list[Any] = [text if schema.get("type") == "string" else text.strip()]
     if schema.get("type") != "string":
         try:
-            readings.insert(0, json.loads(text))
+            readings.insert(0, json.loads(json.dumps(json.loads(text), allow_nan=False)))
         except ValueError:
             readings += [_WORDS[word]] if (word := text.strip().lower()) in _WORDS else []
     for reading in readings:

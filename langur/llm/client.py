@@ -1,7 +1,10 @@
 """A model that is called through BAML."""
 
 import asyncio
+import atexit
 import re
+import time
+from collections import deque
 from functools import cache, partial
 from typing import Any
 
@@ -21,6 +24,14 @@ from langur.values import digest
 # With these, BAML uploads traces, sends requests through its vendor's proxy, or prints prompts.
 _UNSET = dict.fromkeys(["BOUNDARY_API_KEY", "BOUNDARY_PROXY_URL", "BAML_LOG"])
 _TRANSPORT_OPTIONS = {"api_key", "headers", "query_params", "http"}
+_cancelled: deque[float] = deque(maxlen=1)
+
+
+@atexit.register
+def _let_baml_wind_down() -> None:
+    """A cancelled call reports back on BAML's own thread, which aborts the process if Python is shutting down."""
+    for moment in _cancelled:
+        time.sleep(max(0, moment + 0.5 - time.monotonic()))
 
 
 class BamlModel:
@@ -87,6 +98,9 @@ class BamlModel:
             )
         except Exception as error:  # BAML also raises for refusals and the like, so the raw response decides
             complaint = str(getattr(error, "message", error)).partition("Stack backtrace")[0]
+        except asyncio.CancelledError:
+            _cancelled.append(time.monotonic())
+            raise
 
         calls = collector.last.calls if collector.last else []
         response = calls[-1].http_response if calls else None

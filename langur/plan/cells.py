@@ -75,7 +75,7 @@ class Fibers:
 
         def follow() -> Fiber:
             origin = NOWHERE
-            for cell in list(cells):
+            for cell in cells:
                 yield cell
                 origin = merge(origin, cell.origin) if traced else origin
             self.fill(joined, None, origin)

@@ -2,10 +2,11 @@
 
 import ast
 from collections.abc import Collection
-from typing import Any
+from typing import Any, get_args
 
 from langur.errors import did_you_mean
-from langur.plan.pure.library import PROVIDED
+from langur.graph.nodes import Effect
+from langur.plan.pure.library import MODULES, PROVIDED
 from langur.plan.pure.members import MUTATORS, Kind, Module, method_names
 from langur.plan.scopes import check_closures, separate_scopes
 from langur.plan.shapes import inline_shapes, schema_of
@@ -22,6 +23,11 @@ _INSTEAD = {
     "hasattr": " Use `name in row`.",
     "defaultdict": " Use a dict with setdefault.",
     "Literal": " Types are only for `returns=`.",
+    **{
+        name: f" Write `from {home} import {name}`."
+        for home in ("datetime", "decimal")
+        for name in MODULES[home].members
+    },
     "true": " Write True.",
     "false": " Write False.",
     "null": " Write None.",
@@ -41,11 +47,13 @@ class Checker(ast.NodeTransformer):
         self._lambdas = 0
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        if node.value is Ellipsis or isinstance(node.value, complex):
+            refuse(node, f"`{ast.unparse(node)}` is not a value that plans have.")
         return node
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         name = node.id
-        if name.startswith("__"):
+        if name.startswith("__") and name.strip("_"):
             refuse(node, "names cannot start with '__'.")
         if isinstance(node.ctx, ast.Store):
             if name in RESERVED:
@@ -68,6 +76,10 @@ class Checker(ast.NodeTransformer):
         node.value = self.visit(node.value)
         node.targets = [self.visit(target) for target in node.targets]
         return node
+
+    def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        node.msg = node.msg or ast.Constant(self._source.excerpt(node.test))
+        return self.generic_visit(node)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
         if isinstance(node.target, ast.Name):
@@ -126,6 +138,8 @@ class Checker(ast.NodeTransformer):
             provided = PROVIDED.get(owner or "")
             if isinstance(provided, Module | Kind) and not provided.has(name):
                 hint = did_you_mean(name, provided.members) or did_you_mean(full, self._callable_names())
+                if owner == "datetime" and MODULES[owner].has(name):
+                    hint = f" `datetime` is the class here. Write {name} alone, or `import datetime`."
                 refuse(node, f"plans cannot use {full}.{hint}")
         elif called and name not in method_names() and not self._may_be_module(node.value):
             hides = f" The variable {root!r} hides the connector; rename it." * (full in self._vocabulary.actions)
@@ -204,7 +218,7 @@ class Checker(ast.NodeTransformer):
                 admitted = self._vocabulary.only([using] if isinstance(using, str) else using).actions.values()
             except ValueError as error:
                 refuse(node, f"using= is wrong: {error}")
-            site.effect = "write" if any(one.effect == "write" for one in admitted) else "read"
+            site.effect = max((one.effect for one in admitted), key=get_args(Effect).index, default="pure")
         made = ast.copy_location(SiteCall(), node)
         made.args, made.site = [self.visit(argument) for argument in arguments], site
         return made
@@ -250,6 +264,7 @@ class Checker(ast.NodeTransformer):
         if siblings or isinstance(getattr(node, "ctx", None), ast.Load):
             listed = f" There are: {', '.join(siblings[:40])}." if siblings else ""
             hint = did_you_mean(full, siblings or self._vocabulary.actions) or did_you_mean(root, self._bound)
+            hint = _INSTEAD.get(root, hint)
             refuse(node, f"unknown {'action' if siblings else 'name'} {full!r}.{hint or listed}")
 
     def _may_be_module(self, node: ast.expr) -> bool:

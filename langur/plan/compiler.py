@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from itertools import count
 
+from langur.errors import PlanError
 from langur.plan.checker import Checker
 from langur.plan.heap import Heap
 from langur.plan.lift import Branch, Lifter, Loop
@@ -32,12 +33,15 @@ from langur.plan.trees import call, children, load, store, stored_names, walk
 
 def compile_plan(text: str, vocabulary: Vocabulary, inputs: Collection[str] = (), *, has_data: bool = False) -> Program:
     """Raises PlanError, with the line and a hint, for anything that cannot keep Python's meaning."""
-    source = Source(text)
     given = {"inputs", "data"} if has_data else {"inputs"}
-    checker = Checker(source, vocabulary, inputs, given)
-    lifted = Lifter(checker.visit(source.tree)).block
-    compiler = _Compiler(lifted, given)
-    body = compiler.block(lifted)
+    try:
+        source = Source(text)
+        checker = Checker(source, vocabulary, inputs, given)
+        lifted = Lifter(checker.visit(source.tree), checker.variables).block
+        compiler = _Compiler(lifted, given)
+        body = compiler.block(lifted)
+    except (RecursionError, MemoryError):
+        raise PlanError("the plan is nested too deeply. Split it into several statements.") from None
     builtins = {name: value for name, value in PROVIDED.items() if name not in checker.variables} | GUARDS
     return Program(source.text, body, Facts.of(one.facts for one in body), compiler.sites, builtins)
 
@@ -72,6 +76,21 @@ def _needed(block: list[ast.stmt], assigned: set[str]) -> set[str]:
             if isinstance(node, ast.Assign):
                 assigned.update(name for target in node.targets for name in _names(target)[1])
     return needed
+
+
+def _mark_shared(block: Block, loop: int, inside: Facts, carried: set[str]) -> None:
+    """Find the code in a parallel loop that works on what earlier items left: `carried`, or an outer object."""
+    for one in block:
+        outer_object = any(
+            inside.heap[region].changes and (access.through is None or access.through not in inside.stores)
+            for region, access in one.facts.heap.items()
+        )
+        is_pure = isinstance(one, Compute) or (isinstance(one, Aside) and not one.facts.calls)
+        if is_pure and not one.facts.exits and (outer_object or one.facts.reads & carried):
+            one.shared_in = loop
+            carried |= one.facts.stores
+        else:
+            _mark_shared([*getattr(one, "body", ()), *getattr(one, "orelse", ())], loop, inside, carried)
 
 
 def _fill_empty_blocks(node: ast.AST) -> None:
@@ -189,6 +208,9 @@ class _Compiler:
             self._aside(rest, node.body[cut:], body, catches="continue")
         else:
             body += rest
+        if node.parallel:
+            inside = Facts.of(one.facts for one in body)
+            _mark_shared(body, number, inside, _needed(node.body, {target}) & inside.stores)
         next_item = self._heap.footprint(node)
         facts = Facts.of([Facts({items}, {target}, next_item), *(one.facts for one in body)])
         facts.exits -= {"break", "continue"}

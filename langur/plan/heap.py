@@ -77,6 +77,20 @@ def _may_change(node: ast.AST) -> bool:
     return isinstance(node, ast.AugAssign | ast.GeneratorExp) or callee(node) in MUTATORS | _ITERATORS
 
 
+def _hides_an_iterator(tree: ast.AST) -> bool:
+    """Whether a function that is passed around, not called by its name, could give an iterator."""
+    called = set()
+    for node in walk(tree):
+        if isinstance(node, ast.Call):
+            called.add(node.func)
+        elif isinstance(node, ast.Lambda):
+            if isinstance(node.body, ast.GeneratorExp) or callee(node.body) in _ITERATORS:
+                return True
+        elif node not in called and getattr(node, "id", getattr(node, "attr", None)) in _ITERATORS:
+            return True
+    return False
+
+
 class Heap:
     def __init__(self, block: list[ast.stmt], variables: Collection[str], given: Iterable[str]) -> None:
         self._variables = variables
@@ -85,7 +99,8 @@ class Heap:
         self._footprint: Footprint = {}
         self._changed: Regions = set()
         module = ast.Module(block, [])
-        if any(map(_may_change, walk(module))):
+        self._makes_iterators = _hides_an_iterator(module)
+        if self._makes_iterators or any(map(_may_change, walk(module))):
             for name in given:
                 self._held[name] = self._fresh(name)
             self._grew = True
@@ -158,6 +173,8 @@ class Heap:
                 more = _items(self._look(value, deep=not isinstance(op, ast.Add)))
                 for region in self._look(target, changes=True):
                     self._add(region.items, _reach(more) if isinstance(op, ast.BitOr) else more)
+                if isinstance(op, ast.Mult) and self._value(value):  # a number becomes a list
+                    self._assign(target, self._new(node, more))
             case ast.Delete(targets):
                 for target in targets:
                     self._assign(target, set())
@@ -215,11 +232,13 @@ class Heap:
             case ast.Attribute(owner, name):
                 regions = self._look(owner)
                 is_method = hasattr(dict, name) or hasattr(list, name) or hasattr(set, name)
-                return _items(regions) | (regions if is_method else set())
+                return _items(regions) | (self._new(node, regions) if is_method and regions else set())
             case ast.BinOp(left, op, right):
                 deep = not isinstance(op, ast.Add | ast.Mult)
                 regions = self._look(left, deep=deep) | self._look(right, deep=deep)
                 return self._new(node, _items(regions)) if regions else regions
+            case ast.UnaryOp(ast.UAdd() | ast.USub(), operand):  # of a Counter
+                return self._new(node, set()) if self._look(operand) else set()
             case ast.BoolOp(_, parts):
                 return {region for part in parts for region in self._look(part)}
             case ast.IfExp(test, body, orelse):
@@ -283,9 +302,15 @@ class Heap:
             made, old = self._fresh(node), _reach(sources | named)
             for level in range(_DEPTH):
                 self._new(node, old if name not in ("dict", "%dict") else _reach(_items(sources) | named), level)
-            if name is None:
-                self._make_lazy(made, old, is_iterator=False)
-            made |= old if name is None else named if name == "sum" else set()
+            if name is None or (name == "map" and self._makes_iterators):
+                self._make_lazy(made | _items(made), old, is_iterator=self._makes_iterators)
+            made |= (
+                old
+                if name is None
+                else named | given
+                if name in ("sum", "prod") and len(node.args + node.keywords) > 1
+                else set()
+            )
         else:
             return set()
         if name in _ITERATORS | _VIEWS:

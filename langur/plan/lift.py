@@ -7,15 +7,16 @@ What is left has only these forms: `name = <SiteCall of names and constants>`, p
 import ast
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
+from copy import copy, deepcopy
 from itertools import count
 from typing import Any
 
 from langur.plan.scopes import DRAINS, callee
 from langur.plan.sites import SiteCall
-from langur.plan.trees import Comprehension, call, children, load, refuse, spelled, store, stored_names, walk
+from langur.plan.trees import Comprehension, call, children, dotted, load, refuse, spelled, store, stored_names, walk
 
 Block = list[ast.stmt]
+_NO_GENERATOR = "a generator that calls actions cannot be used here. Use a list comprehension, in [square brackets]."
 
 
 class Loop(ast.For):
@@ -30,7 +31,8 @@ class Branch(ast.If):
 
 
 class Lifter:
-    def __init__(self, tree: ast.Module) -> None:
+    def __init__(self, tree: ast.Module, variables: set[str]) -> None:
+        self._variables = variables
         self._calls: dict[ast.AST, bool] = {}  # for each node that holds a call: whether one is a write
         self._mark(tree)
         self._walrus = any(isinstance(node, ast.NamedExpr) for node in walk(tree))
@@ -114,6 +116,10 @@ class Lifter:
         match node:
             case ast.Assign([ast.Name(name)], SiteCall() as value):
                 self._site_call(value, name)
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if node in self._calls and _pairs(targets, values):
+                names = [self._assign(value) for value in self._in_order(values)]  # so that none waits for another
+                for target, name in zip(targets, names, strict=True):
+                    self._store(target, load(name))
             case ast.Assign(targets, value):
                 self._label = next(iter(stored_names(targets[0])), "")
                 value = self._expression(value)
@@ -139,7 +145,7 @@ class Lifter:
                 branch.body, branch.orelse = self._block(body), self._block(orelse)
             case ast.Assert(test, message):
                 with self._into(self._branch(self._expression(test), asserts=True).orelse):
-                    self._emit(ast.Expr(call("%fail", self._expression(message or ast.Constant("")))))
+                    self._emit(ast.Expr(call("%fail", self._expression(message or ast.Constant(None)))))
             case ast.For():
                 self._for(node)
             case ast.Break():
@@ -222,6 +228,11 @@ class Lifter:
                 return self._consume(node, generator)
             case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
                 return self._comprehension(node)
+            case ast.Dict(keys, values):  # `**x` is copied where it stands, like any operand
+                node.values = [value if key else self._copied(value) for key, value in zip(keys, values, strict=True)]
+            case ast.Call(_, _, keywords):
+                for keyword in keywords:
+                    keyword.value = keyword.value if keyword.arg else self._copied(keyword.value)
         slots = _slots(node)
         check = None
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
@@ -246,9 +257,12 @@ class Lifter:
             values.append(value)
         return values
 
+    def _copied(self, mapping: ast.expr) -> ast.expr:
+        return mapping if mapping in self._calls else ast.Dict([None], [mapping])
+
     def _settle(self, value: ast.expr) -> ast.expr:
         if isinstance(value, ast.Starred):
-            return ast.Starred(self._atom(ast.List([value], ast.Load())), ast.Load())
+            return ast.Starred(self._atom(_list(value)), ast.Load())
         if isinstance(value, ast.FormattedValue):
             return ast.FormattedValue(self._atom(ast.JoinedStr([value])), -1, None)
         return self._atom(value)
@@ -287,54 +301,75 @@ class Lifter:
 
         nest(node.generators)
 
-    def _comprehension(self, node: Comprehension, probe: str | None = None) -> ast.expr:
+    def _comprehension(self, node: Comprehension) -> ast.expr:
         if not self._calls_per_item(node):
             first = node.generators[0]
             first.iter = self._expression(first.iter)
             return node
-        if isinstance(node, ast.GeneratorExp) and probe is None:
-            refuse(node, "a generator that calls actions must be used up at once. Use a list comprehension.")
-        wrapper = {ast.SetComp: "%set", ast.DictComp: "%dict"}.get(type(node))
-        item = ast.Tuple([node.key, node.value], ast.Load()) if isinstance(node, ast.DictComp) else node.elt
+        if isinstance(node, ast.GeneratorExp):
+            refuse(node, _NO_GENERATOR)
+        if isinstance(node, ast.ListComp):
+            return self._collect(node, node.elt)
+        name = "%set" if isinstance(node, ast.SetComp) else "%dict"
+        item = node.elt if isinstance(node, ast.SetComp) else ast.Tuple([node.key, node.value], ast.Load())
         self._mark(item)
+        return call(name, self._collect(node, item, lambda one: self._emit(ast.Expr(call(name, _list(one))))))
+
+    def _collect(
+        self, node: Comprehension, item: ast.expr, probe: Callable[[ast.expr], object] | None = None
+    ) -> ast.expr:
+        """The items as a list. Python stops at the first that its consumer rejects, so `probe` tries each one
+        before the next item's write."""
         kept = self._assign(ast.Constant(None))
-        # Python stops at the first item that it cannot add, so no write may come after that one.
-        probe = (probe or wrapper) if self._calls[node] else None
-        so_far = self._assign(ast.List([], ast.Load())) if probe in ("sum", "min", "max") else None
 
         def keep() -> None:
             value = self._expression(item)
             name = value.id if isinstance(value, ast.Name) and "%" in value.id else self._assign(value)
-            if probe and so_far:
-                folded = call(probe, ast.List([ast.Starred(load(so_far), ast.Load()), load(name)], ast.Load()))
-                self._assign(ast.List([folded], ast.Load()), so_far)
-            elif probe:
-                self._emit(ast.Expr(call(probe, ast.List([load(name)], ast.Load()))))
+            if probe and self._calls[node]:
+                probe(load(name))
             self._assign(call("%keep", load(kept), load(name)), kept)
 
         self._unroll(node, keep)
-        items = load(self._assign(call("%gather", load(kept))))
-        return call(wrapper, items) if wrapper else items
+        return load(self._assign(call("%gather", load(kept))))
 
     def _consume(self, node: ast.Call, generator: ast.GeneratorExp) -> ast.expr:
         """A call whose first argument is a generator that calls actions."""
-        name, plain = callee(node), isinstance(node.func, ast.Name)
-        if any(part in self._calls for part in (*node.args[1:], *node.keywords)):
-            refuse(node, "use a list comprehension here, not a generator.")
-        if plain and name in ("any", "all", "next") and not node.keywords:
+        name, function = callee(node) or "", node.func
+        others = [*node.args[1:], *(keyword.value for keyword in node.keywords)]
+        if any(part in self._calls for part in others) or dotted(function) in self._variables:
+            refuse(node, _NO_GENERATOR)
+        if isinstance(function, ast.Attribute):
+            function.value = self._atom(self._expression(function.value))
+            self._emit(ast.Expr(call("%method", copy(function.value), ast.Constant(name))))
+        node.args[1:] = map(self._settle, node.args[1:])
+        for keyword in node.keywords:
+            keyword.value = self._atom(keyword.value)
+
+        def on(items: ast.expr) -> ast.Call:
+            return ast.Call(copy(function), [items, *deepcopy(node.args[1:])], deepcopy(node.keywords))
+
+        if isinstance(function, ast.Name) and name in ("any", "all", "next") and not node.keywords:
             return self._search(name, generator, node.args[1:])
-        if name not in DRAINS:
-            refuse(node, "a generator that calls actions must be used up at once. Use a list comprehension.")
-        if isinstance(node.func, ast.Attribute):
-            node.func.value = self._atom(self._expression(node.func.value))
-        alone = plain and len(node.args) == 1 and not node.keywords and name not in ("list", "tuple", "sorted")
-        alone = alone and not any(callee(one.iter) == "%parallel" for one in generator.generators)
-        node.args[0] = self._comprehension(generator, name if alone else "")
-        return node
+        if name in ("extend", "update") and not others:  # which a later item may look at
+            self._unroll(generator, lambda: self._emit(ast.Expr(on(_list(self._expression(generator.elt))))))
+            return ast.Constant(None)
+        if name in ("list", "tuple", "sorted", "join") or (name in DRAINS and not self._calls[generator]):
+            return on(self._collect(generator, generator.elt))
+        if name in ("set", "frozenset", "dict", "Counter", "fsum", "prod"):
+            return on(self._collect(generator, generator.elt, lambda one: self._emit(ast.Expr(on(_list(one))))))
+        if name not in ("sum", "min", "max"):
+            refuse(node, _NO_GENERATOR)
+        last = self._assign(_list())  # each item is tried together with the one before it
+
+        def probe(one: ast.expr) -> None:
+            self._emit(ast.Expr(on(_list(ast.Starred(load(last), ast.Load()), one))))
+            self._assign(_list(copy(one)), last)
+
+        return on(self._collect(generator, generator.elt, probe))
 
     def _search(self, name: str, generator: ast.GeneratorExp, default: list[ast.expr]) -> ast.expr:
         fallback = [self._atom(value) for value in default]
-        found = self._assign(ast.List([], ast.Load()))
+        found = self._assign(_list())
 
         def stop() -> None:
             self._branch(load(found)).body.append(ast.copy_location(ast.Break(), generator))
@@ -346,7 +381,7 @@ class Lifter:
                 branch, value = self._branch(value), ast.Constant(name == "any")
                 block = branch.body if name == "any" else branch.orelse
             with self._into(block):
-                self._assign(ast.List([value], ast.Load()), found)
+                self._assign(_list(value), found)
                 self._emit(ast.Break())
 
         self._unroll(generator, look, stop)
@@ -363,6 +398,14 @@ def _leaves(block: Block, inner: bool = False) -> ast.stmt | None:
         ):
             return found
     return None
+
+
+def _list(*items: ast.expr) -> ast.List:
+    return ast.List(list(items), ast.Load())
+
+
+def _pairs(targets: list[ast.expr], values: list[ast.expr]) -> bool:
+    return len(targets) == len(values) and not any(isinstance(one, ast.Starred) for one in targets + values)
 
 
 Slot = tuple[Any, str | int]

@@ -4,12 +4,12 @@ The machine does no I/O. It puts each call whose turn has come on `ready`, and i
 Walking a program again with the same results brings it to the same state, which is how a run resumes.
 """
 
-import re
 from collections import deque
 from collections.abc import Hashable, Sized
 from dataclasses import dataclass
 from decimal import localcontext
 from functools import reduce
+from itertools import chain
 from traceback import walk_tb
 from typing import Any, NamedTuple
 
@@ -29,13 +29,13 @@ from langur.plan.cells import (
     merge,
 )
 from langur.plan.heap import Access, Region
-from langur.plan.program import Aside, Block, Choose, Compute, Gather, Invoke, Keep, Leave, Program, Repeat
+from langur.plan.program import Aside, Block, Choose, Compute, Gather, Instruction, Invoke, Keep, Leave, Program, Repeat
 from langur.plan.pure.bounds import LimitReached, Meter, meter
 from langur.plan.pure.code import FILENAME, Returned
+from langur.plan.pure.explain import explain
 from langur.plan.pure.library import DECIMALS
 from langur.plan.sites import Site
-from langur.plan.trees import spelled
-from langur.values import preview, to_data
+from langur.values import to_data
 
 MAX_STEPS = 250_000
 Position = tuple[int, ...]  # sorts in plan order
@@ -120,6 +120,10 @@ class _Frame:
     path: Position  # the number and the turn of each enclosing loop
     origin: Origin  # of the conditions that led here
     lanes: tuple[Position, ...] = ()
+    shared: dict[int, Order] | None = None  # for each enclosing parallel loop, the code that its items share
+
+    def world_of(self, one: Instruction) -> Order:
+        return self.world if one.shared_in is None or not self.shared else self.shared[one.shared_in]
 
 
 class Walk:
@@ -166,8 +170,12 @@ class Walk:
             elif type(one) is Keep:
                 variables[one.chain] = Cell((variables[one.chain], variables[one.item]), frame.origin)
             elif type(one) is Gather:
-                chain, variables[one.target] = variables[one.chain], Cell()
-                self._machine.start(self._gather(chain, variables[one.target]))
+                last, variables[one.target] = variables[one.chain], Cell()
+                self._machine.start(self._gather(last, variables[one.target]))
+            elif type(one) is Aside and _decided(one, variables):
+                origin = frame.origin
+                yield from self._block(one.body, frame)
+                frame.origin = origin
             elif type(one) is Aside:
                 walked = self._set_aside(one, frame)
                 if one.facts.exits and gates is not None:
@@ -192,6 +200,8 @@ class Walk:
         yield (items := frame.variables[loop.items])
         frame.origin = merge(frame.origin, items.origin)
         gates: list[Cell] | None = [] if loop.parallel else None
+        if loop.parallel:
+            frame.shared = {**(frame.shared or {}), loop.number: (shared := Order(machine))}
         iterator, left, turn = None, None, 0
         while left in (None, "continue"):
             for region, access in loop.next_item.items():
@@ -217,12 +227,14 @@ class Walk:
             left = yield from self._block(loop.body, frame, gates)
             turn += 1
         frame.path, frame.world, frame.lanes = path, world.whole(), lanes
+        if loop.parallel:
+            world.since = [machine.join(chain(world.since, shared.since))]  # which is whole once the items end
         yield from gates or ()
         return left if isinstance(left, Cell) else None
 
     def _set_aside(self, aside: Aside, frame: _Frame) -> Cell:
         machine, facts, variables = self._machine, aside.facts, frame.variables
-        world = Loan(machine, frame.world, writes=facts.writes, waits_for_all=facts.waits_for_all)
+        world = Loan(machine, frame.world_of(aside), writes=facts.writes, waits_for_all=facts.waits_for_all)
         heap = {
             region: Loan(
                 machine,
@@ -234,7 +246,7 @@ class Walk:
         }
         own = {name: variables[name] for name in (*facts.reads, *aside.exports) if name in variables}
         orders = {region: loan.order for region, loan in heap.items()}
-        inner = _Frame(own, world.order, orders, frame.path, frame.origin, frame.lanes)
+        inner = _Frame(own, world.order, orders, frame.path, frame.origin, frame.lanes, frame.shared)
         exports = {name: Cell() for name in aside.exports}
         variables.update(exports)
         walked = Cell()
@@ -272,7 +284,7 @@ class Walk:
             variables[name] = cell
         self._machine.start(self._evaluate(one, inputs, waits, outputs, done, frame.path, frame.origin))
         if done.value is PENDING:
-            frame.world.since.append(done)
+            frame.world_of(one).since.append(done)
         return done
 
     def _evaluate(
@@ -373,8 +385,17 @@ class Walk:
         lines = [number for frame, number in walk_tb(error.__traceback__) if frame.f_code.co_filename == FILENAME]
         fatal = isinstance(error, LimitReached | MemoryError)
         where = () if fatal else self._at + position
-        fault = Fault(error=_explain(error), line=[line, *lines][-1], untrusted=origin.untrusted)
+        fault = Fault(error=explain(error), line=[line, *lines][-1], untrusted=origin.untrusted)
         self._machine.fail(Failure(where, self.task.id, fault))
+
+
+def _decided(aside: Aside, variables: dict[str, Cell]) -> bool:
+    """Whether this is a branch that can be walked in place: it will not wait, nor taint what it leaves alone."""
+    first = aside.body[0]
+    if type(first) is not Choose or len(aside.body) > 1 or first.facts.exits:
+        return False
+    test = variables[first.test]
+    return test.value is not PENDING and not (test.origin.untrusted and (aside.exports or aside.facts.heap))
 
 
 def _endless(loop: Repeat, items: Any) -> bool:
@@ -391,13 +412,3 @@ def _bind(site: Site, given: list[Any], named: dict[str, Any]) -> dict[str, Any]
     except ValueError as error:
         raise TypeError(f"{site.action} {error}") from None
     return arguments
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, NameError):
-        return f"NameError: {spelled(error.name or '')!r} has no value here"
-    if isinstance(error, LimitReached | MemoryError):
-        return f"past a limit: {error or 'out of memory'}"
-    message = error.args[0] if isinstance(error, KeyError) and str(error.args[0]).startswith("no field") else error
-    text = re.sub(r" at 0x[0-9a-f]+", "", preview(str(message), 2000))
-    return f"{type(error).__name__}: {text}" if text else type(error).__name__

@@ -51,6 +51,9 @@ class Instruction:
     number: int  # rises in plan order
     line: int
     facts: Facts
+    # The number of a parallel loop whose items all feed this, as they do a running total. Such code takes its
+    # turn among the items, so no item's writes wait for it: only the end of the loop does.
+    shared_in: int | None = field(default=None, kw_only=True)
 
 
 Block = list[Instruction]

@@ -11,9 +11,9 @@ from langur.plan.trees import Comprehension, children, refuse, spelled, stored_n
 # Calls that are done with a lambda or a generator by the time they return, and calls that pass it on.
 DRAINS = frozenset(
     {"sum", "min", "max", "sorted", "list", "tuple", "set", "frozenset", "dict", "Counter", "join", "extend"}
-    | {"update", "fsum", "prod", "fromkeys", "union", "intersection", "difference", "issubset", "issuperset"}
+    | {"update", "fsum", "prod", "fromkeys", "union", "intersection", "difference"}
 )
-_CONSUMERS = DRAINS | {"any", "all", "next", "sort", "sub", "subn", "dumps", "isdisjoint"}
+_CONSUMERS = DRAINS | {"any", "all", "next", "sort", "sub", "subn", "dumps", "isdisjoint", "issubset", "issuperset"}
 _WRAPPERS = frozenset({"map", "filter", "zip", "enumerate", "iter"})
 
 
@@ -25,6 +25,13 @@ def callee(node: ast.AST) -> str | None:
     return None
 
 
+def _evaluated_outside(node: ast.AST) -> list[ast.expr]:
+    """The parts of a comprehension or a lambda that are evaluated at once, in the scope around it."""
+    if isinstance(node, ast.Lambda):
+        return [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+    return [node.generators[0].iter] if isinstance(node, Comprehension) else []
+
+
 def separate_scopes(tree: ast.Module) -> None:
     """Rename the variables of comprehensions and lambdas, so that nothing later needs to know of scopes."""
     numbers = count(1)
@@ -33,17 +40,14 @@ def separate_scopes(tree: ast.Module) -> None:
         if isinstance(node, ast.Name):
             node.id = names.get(node.id, node.id)
             return
-        outside: list[Any] = []
         own: list[str] = []
         if isinstance(node, Comprehension):
-            outside = [node.generators[0].iter]
             own = [name for generator in node.generators for name in stored_names(generator.target)]
         elif isinstance(node, ast.Lambda):
-            outside = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
             own = [part.arg for part in children(node.args) if isinstance(part, ast.arg)]
         elif isinstance(node, ast.arg):
             node.arg = names[node.arg]
-        for part in outside:
+        for part in _evaluated_outside(node):
             visit(part, names)
             settled.add(part)
         inner = names | {name: f"{name}%{next(numbers)}" for name in own} if own else names
@@ -80,7 +84,7 @@ def check_closures(tree: ast.Module) -> None:
         return (
             callee(taker) in _CONSUMERS
             or (isinstance(taker, ast.Call) and taker.func is node)
-            or isinstance(taker, ast.Starred)
+            or isinstance(taker, ast.Starred | ast.Compare | ast.AugAssign)
             or (isinstance(taker, ast.comprehension) and not isinstance(parents[taker], ast.GeneratorExp))
             or (isinstance(taker, ast.Assign) and all(isinstance(one, ast.Tuple) for one in taker.targets))
         )
@@ -104,14 +108,15 @@ def check_closures(tree: ast.Module) -> None:
         statement = next(node for node in around(closure) if isinstance(node, ast.stmt))
         loops = [node for node in around(closure) if isinstance(node, ast.For | Comprehension)]
         parts = set(walk(closure))
-        for name in sorted({part.id for part in parts if isinstance(part, ast.Name)}):
+        later_parts = parts.difference(*map(walk, _evaluated_outside(closure)))
+        for name in sorted({part.id for part in later_parts if isinstance(part, ast.Name)}):
             for binding in uses[name, ast.Store]:
                 rebinding = [loop for loop in loops if loop in around(binding)]
                 later = _place(binding) >= _place(statement)
                 if binding not in parts and (later or not all(dies_in(loop, closure) for loop in rebinding)):
                     refuse(
                         closure,
-                        f"{spelled(name)!r} is assigned again while this lambda or generator may still use it. "
+                        f"{spelled(name)!r} may be assigned after this lambda or generator is made. "
                         "Use a list comprehension, or pass the value as an argument.",
                     )
 

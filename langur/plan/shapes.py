@@ -3,7 +3,8 @@
 import ast
 from typing import Any
 
-from langur.plan.trees import dotted, refuse
+from langur.errors import PlanError
+from langur.plan.trees import dotted
 
 _SIMPLE = {
     "str": "string",
@@ -51,8 +52,7 @@ def schema_of(node: ast.expr, shapes: set[str]) -> ast.expr:
                 required=_list([ast.Constant(key.value) for key in keys if isinstance(key, ast.Constant)]),
                 additionalProperties=False,
             )
-        case _:
-            refuse(node, f"`{ast.unparse(node)}` is not a type that can be returned. {_HINT}")
+    raise PlanError(f"`{ast.unparse(node)}` is not a type that can be returned. {_HINT}", node.lineno)
 
 
 def inline_shapes(tree: ast.Module) -> set[str]:

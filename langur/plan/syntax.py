@@ -9,7 +9,7 @@ from typing import Any
 
 from langur.errors import PlanError, did_you_mean
 from langur.plan.pure.library import MODULES, PROVIDED
-from langur.plan.trees import call, children, refuse, store
+from langur.plan.trees import call, children, refuse, store, stored_names
 
 MAX_CHARACTERS = 4_000_000
 MAX_NESTING = 200
@@ -58,11 +58,9 @@ class Source:
                 _check_as_function(tree)
         except SyntaxError as error:
             raise PlanError(f"{error.msg}.", error.lineno) from None
-        except (RecursionError, MemoryError):
-            raise PlanError("the plan is nested too deeply. Split it into several statements.") from None
         except ValueError as error:
             raise PlanError(f"the plan is not valid text: {error}.") from None
-        self.tree: ast.Module = _Simplify().generic_visit(tree)  # type: ignore[assignment]
+        self.tree: ast.Module = _Simplify(set(stored_names(tree))).generic_visit(tree)  # type: ignore[assignment]
 
     def excerpt(self, node: Any) -> str:
         """A node's text, on one line and cut short."""
@@ -104,29 +102,32 @@ def _check_as_function(tree: ast.Module) -> None:
 class _Simplify(ast.NodeTransformer):
     """Leave only plain assignments where there were imports and annotations."""
 
+    def __init__(self, variables: set[str]) -> None:
+        self._variables = variables
+
     def visit(self, node: ast.AST) -> Any:
         match node:
             case ast.AnnAssign(target, _, value):
                 return ast.copy_location(ast.Assign([target], value) if value else ast.Pass(), node)
             case ast.Import(names):
-                made = [_bind(node, one.asname or one.name, one.name) for one in names]
-            case ast.ImportFrom(module, names) if module != "typing":
-                made = [_bind(node, one.asname or one.name, module or ".", one.name) for one in names]
-            case ast.ImportFrom():
-                made = [ast.Pass()]
+                made = [self._bind(node, one.asname or one.name, one.name) for one in names]
+            case ast.ImportFrom(module, names):
+                made = [self._bind(node, one.asname or one.name, module or ".", one.name) for one in names]
             case _:
                 return self.generic_visit(node) if isinstance(node, ast.If | ast.For) else node
         return [ast.fix_missing_locations(ast.copy_location(one, node)) for one in made]
 
-
-def _bind(node: ast.AST, name: str, module: str, member: str | None = None) -> ast.stmt:
-    if module not in MODULES:
-        refuse(node, f"there is no module {module!r}. Plans have only: {', '.join(MODULES)}. Use an action.")
-    members = MODULES[module].members
-    if member and member not in members:
-        hint = " Use a dict with setdefault." if member == "defaultdict" else did_you_mean(member, members)
-        refuse(node, f"plans cannot use {module}.{member}.{hint}")
-    if PROVIDED.get(name) is (members[member] if member else MODULES[module]):
-        return ast.Pass()
-    value = call("%module", ast.Constant(module))
-    return ast.Assign([store(name)], ast.Attribute(value, member, ast.Load()) if member else value)
+    def _bind(self, node: ast.AST, name: str, module: str, member: str | None = None) -> ast.stmt:
+        if module == "typing":
+            return ast.Pass()
+        if module not in MODULES:
+            refuse(node, f"there is no module {module!r}. Plans have only: {', '.join(MODULES)}.")
+        members = MODULES[module].members
+        if member and member not in members:
+            hint = " Use a dict with setdefault." if member == "defaultdict" else did_you_mean(member, members)
+            refuse(node, f"plans cannot use {module}.{member}.{hint}")
+        if PROVIDED.get(name) is (members[member] if member else MODULES[module]) and name not in self._variables:
+            return ast.Pass()
+        self._variables.add(name)
+        value = call("%module", ast.Constant(module))
+        return ast.Assign([store(name)], ast.Attribute(value, member, ast.Load()) if member else value)

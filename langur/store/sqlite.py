@@ -19,7 +19,7 @@ from langur.store import FORMAT, RunInfo
 _APPLICATION = 0x4C414E47  # "LANG"
 _TABLES = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE runs (id TEXT PRIMARY KEY, task TEXT, status TEXT, created REAL, updated REAL);
+CREATE TABLE runs (id TEXT PRIMARY KEY, task TEXT, status TEXT, created REAL, updated REAL, entries INTEGER);
 CREATE TABLE entries (run TEXT, number INTEGER, checksum INTEGER, body BLOB, UNIQUE (run, number));
 CREATE TABLE blobs (run TEXT, hash TEXT, body BLOB, UNIQUE (run, hash));
 PRAGMA application_id = {_APPLICATION};
@@ -54,14 +54,15 @@ class SQLiteStore:
     def create(self, run: str, task: str, entry: str, blobs: dict[str, bytes]) -> None:
         with self._transaction() as database:
             title = task[:500].encode(errors="replace").decode()
-            database.execute("INSERT INTO runs VALUES (?, ?, 'new', ?, ?)", (run, title, *[time.time()] * 2))
+            database.execute("INSERT INTO runs VALUES (?, ?, 'new', ?, ?, 1)", (run, title, *[time.time()] * 2))
             self._insert(database, run, 0, entry, blobs)
 
     def append(self, run: str, number: int, entry: str, blobs: dict[str, bytes], status: str | None) -> None:
         with self._transaction() as database:
             self._insert(database, run, number, entry, blobs)
             if status:
-                database.execute("UPDATE runs SET status = ?, updated = ? WHERE id = ?", (status, time.time(), run))
+                update = "UPDATE runs SET status = ?, updated = ?, entries = ? WHERE id = ?"
+                database.execute(update, (status, time.time(), number + 1, run))
 
     def _insert(self, database: sqlite3.Connection, run: str, number: int, entry: str, blobs: dict[str, bytes]) -> None:
         body = entry.encode()
@@ -76,7 +77,8 @@ class SQLiteStore:
             query = "SELECT number, checksum, body FROM entries WHERE run = ? AND number >= ? ORDER BY number"
             rows = database.execute(query, (run, start)).fetchall()
             blobs = dict(database.execute("SELECT hash, body FROM blobs WHERE run = ?", (run,))) if rows else {}
-        whole = all(
+            (at_least,) = database.execute("SELECT max(entries) FROM runs WHERE id = ?", (run,)).fetchone()
+        whole = start + len(rows) >= (at_least or 0) and all(
             number == expected and isinstance(body, bytes) and checksum == crc32(body)
             for expected, (number, checksum, body) in enumerate(rows, start)
         )
@@ -88,7 +90,8 @@ class SQLiteStore:
         if not self.path.exists():
             return []
         with self._transaction() as database:
-            return [RunInfo(*row) for row in database.execute("SELECT * FROM runs ORDER BY created DESC")]
+            query = "SELECT id, task, status, created, updated FROM runs ORDER BY created DESC"
+            return [RunInfo(*row) for row in database.execute(query)]
 
     def delete(self, run: str) -> None:
         with self.own(run), self._transaction() as database:

@@ -85,7 +85,9 @@ def test_a_model_that_one_action_returns_fits_the_next():
 def test_postponed_annotations_give_the_same_schema():
     def eager(parcel: Parcel, ctx: ActionContext, level: Literal[1, 2] | None = None, to: Path = Path()): ...
 
-    def postponed(parcel: "Parcel", ctx: "ActionContext", level: "Literal[1, 2] | None" = None, to: "Path" = Path()): ...
+    def postponed(
+        parcel: "Parcel", ctx: "ActionContext", level: "Literal[1, 2] | None" = None, to: "Path" = Path()
+    ): ...
 
     assert offered(postponed).actions == offered(eager).actions.replace("eager", "postponed")
     assert "ctx" not in offered(eager).actions

@@ -11,6 +11,17 @@ from langur import Langur, Signal, action
 from langur.errors import PlanError, RunFailed
 
 SAME = [
+    "a = []\na.extend(same(x) for x in [1, 1, 2] if x not in a)\nreturn a",
+    "return [re.sub('/{d}', 'X', 'a/{d}'), re.findall('{id}|b{,2}c{2}', '/u/{id}bcc')]",
+    "d = {'a': 1}\nreturn {**d, 'z': note(d.pop('a'))}",
+    "d = {'a': 1}\nget = d.get\nd['b'] = same(2)\nreturn get('b')",
+    "a = +Counter('ab')\na['a'] += same(1)\nb = []\nsum([], b).append(same(1))\nreturn [a, b]",
+    "f = lambda s: (c for c in s)\nit = f('abc')\nreturn [[next(it) for _ in range(same(1))], next(it)]",
+    "return min((note(x) for x in [1, 0, 2]), key=lambda v: 1 / v)",
+    "import datetime\nfrom datetime import datetime\nreturn datetime(2020, 1, 1)",
+    "x = people()\nx = (p for p in x if p['age'] > 30)\nreturn [f() for f in [lambda p=p: p['age'] for p in x]]",
+    "s = {3, 1, 2}\ns.discard(1)\ns.add(0)\ns |= {4}\nreturn [s.pop(), list(s), isinstance(s, int | set | None)]",
+    "return json.loads('[1.10]', parse_float=Decimal)[0].as_tuple().exponent",
     "a = [1]\nb = a\nb.append(same(2))\nreturn a",
     "everyone = people()\nfor p in everyone:\n    p['age'] += same(1)\nreturn everyone",
     "queue = [1]\nfor n in queue:\n    if n < 4:\n        queue.append(same(n + 1))\nreturn queue",
@@ -33,7 +44,7 @@ SAME = [
     "first, *rest = same([1, 2, 3])\nreturn note(*[first]), note(**dict(value=rest))",
     "for n in [1, 2]:\n    if same(n) == 5:\n        break\nelse:\n    note('none')",
     "total = 0\nfor p in people():\n    if p['age'] > 50:\n        return total\n    total += p['age']",
-    "out = []\nfor n in parallel(range(9)):\n    if same(n) % 3:\n        continue\n    out.append(same(n))\nreturn out",
+    "out = []\nfor n in parallel(range(9)):\n    if same(n) % 3: continue\n    out.append(same(n))\nreturn out",
     "date = same('2024')\nsum = 1\nreturn [date, sum, sorted(map(str.upper, 'ba')), isinstance(date, (int, str))]",
     "row = people()[0]\ndel row['pets']\nreturn json.dumps(row, indent=1, sort_keys=True)",
 ]
@@ -66,11 +77,13 @@ def test_a_plan_gives_cpythons_value_and_writes(plan):
         ("note('a'.uper())", "Did you mean 'upper'?"),
         ("sorted([1], key=lambda v: note(v))", "inside a lambda"),
         ("list(map(note, [1]))", "only be called directly"),
-        ("n = 1\nf = lambda: n\nn = 2\nnote(f())", "'n' is assigned again"),
+        ("n = 1\nf = lambda: n\nn = 2\nnote(f())", "'n' may be assigned after"),
         ("later = (note(v) for v in [1])", "list comprehension"),
         ("for v in parallel([1]):\n    break", "cannot leave a parallel loop"),
         ("think('x', returns=set[int])", "not a type that can be returned"),
         ("subtask('x', using=['nothing'])", "no connector or action 'nothing'"),
+        ("return ...", "not a value that plans have"),
+        ("x = timezone.utc", "from datetime import timezone"),
         ("break", "line 2: 'break' outside loop"),
         ("x = (1 +", "line 2"),
         ("x = " + "-" * 500 + "1", "nested"),
@@ -102,7 +115,7 @@ def test_a_faulty_plan_is_refused_with_its_line_and_a_hint_before_anything_runs(
         "x = re.match('(a|aa)+$', 'a' * 80 + 'b')",
         "x = re.compile('((a{999}){999}){999}')",
         "x = [1]\nfor _ in range(60):\n    x = [x, x]\nx = str(x)",
-        "x = ['a' * 10 ** 8 for _ in range(10 ** 5)]",
+        "x = [str(n) * 10 ** 6 for n in range(10 ** 5)]",
     ],
 )
 def test_a_runaway_plan_is_stopped_and_writes_nothing(plan):
@@ -119,6 +132,22 @@ def test_a_runaway_plan_is_stopped_and_writes_nothing(plan):
 def test_pure_code_reaches_nothing_but_data(plan):
     with pytest.raises(RunFailed):
         Langur(plan=f"return {plan}").run()
+
+
+@pytest.mark.parametrize(
+    ("plan", "words"),
+    [
+        ("people()[0]['nam']", "KeyError: no field 'nam' among ['name', 'age', 'pets']. Did you mean 'name'?"),
+        ("if people()[0].values: pass", "no field 'values'"),
+        ("assert count() > 1", "AssertionError: count() > 1"),
+        ("next(p for p in people() if p.age > 99)", "next() found no item"),
+        ("for p in people():\n    n = 1\n    n = p.name + n", "line 3: TypeError"),
+    ],
+)
+def test_a_failure_says_what_a_repair_needs_to_know(plan, words):
+    with pytest.raises(RunFailed) as failure:
+        Langur(plan=plan).use(*World().actions()).run()
+    assert words in str(failure.value)
 
 
 def test_a_field_is_read_with_a_dot_and_a_method_with_a_call():
@@ -147,7 +176,7 @@ def test_an_action_wins_over_a_built_in_of_the_same_name():
 
 
 def test_sets_have_one_order_in_every_process():
-    program = "from langur import Langur; print(Langur(plan='return str(list({*\"plan once\"} | {\"z\"}))').run().value)"
+    program = 'from langur import Langur; print(Langur(plan=\'return str(list({*"plan once"} | {"z"}))\').run().value)'
     orders = {
         subprocess.check_output([sys.executable, "-c", program], env={"PYTHONHASHSEED": seed}, text=True)
         for seed in "12"

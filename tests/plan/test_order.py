@@ -57,13 +57,25 @@ def while_held(plan, **options):
         ("assert read('slow')\npure('a')", "", "a"),
         ("for n in ['slow', 'a']:\n    if read(n) == 2:\n        break", "", "a"),
         ("for n in ['slow', 'a']:\n    if not read(n):\n        continue\n    pure(n[-1].upper())", "aA", "W"),
-        ("out = []\nfor n in ['slow', 'a']:\n    r = read(n, [1])\n    out.append(r)\n    pure(n[-1].upper(), r)", "aA", "W"),
+        (
+            "out = []\nfor n in ['slow', 'a']:\n    r = read(n, [1])\n    out.append(r)\n    pure(n[-1].upper(), r)",
+            "aA",
+            "W",
+        ),
         ("for r in read('r', [{'n': 'slow'}, {'n': 'a'}]):\n    r['x'] = read(r['n'], r)", "ra", ""),
         ("for n in ['slow', 'a']:\n    r = read(n, {})\n    r['n'] = n\n    pure(n[-1].upper(), r)", "aA", "W"),
         ("seen = {}\nfor n in ['slow', 'a']:\n    seen.setdefault('k', []).append(read(n))", "a", ""),
         ("for n in ['slow', 'a']:\n    write(n)", "", "a"),
         ("for n in parallel(['slow', 'a']):\n    write(n)\n    read(n[-1].upper())\nread('z')", "aA", "Wz"),
         ("out = []\nfor n in parallel(['slow', 'a']):\n    out.append(write(n))", "a", ""),
+        ("t = 0\nfor n in parallel(['slow', 'a']):\n    t += write(n)\n    write(n[-1].upper())", "aA", "W"),
+        ("o = {}\nfor n in parallel(['slow', 'a']):\n    o.setdefault(1, []).append(write(n))\nwrite('z')", "a", "z"),
+        (
+            "t = 0\nfor n in parallel(['slow', 'a']):\n    if read(n):\n        t += 1\n    write(n[-1].upper())",
+            "aA",
+            "W",
+        ),
+        ("x, y = read('slow'), read('a')\nread('b', y)", "ab", ""),
         ("read('slow')\nfor n in parallel('ab'):\n    write(n)", "", "ab"),
         ("for n in parallel(['slow', 'a']):\n    assert read(n)\npure('z')", "a", "z"),
     ],
@@ -103,7 +115,11 @@ def test_the_graph_shows_every_action_before_any_runs_and_then_how_loops_unfolde
     agent = Langur(plan="for name in names():\n    greet(name)\nif not names():\n    wave()").use(names, greet, wave)
     agent.run(until=Signal.PLAN_DONE)
     graph = agent.graph
-    assert {data["action"] for _, data in graph.nodes(data=True) if data["kind"] == "step"} == {"names", "greet", "wave"}
+    assert {data["action"] for _, data in graph.nodes(data=True) if data["kind"] == "step"} == {
+        "names",
+        "greet",
+        "wave",
+    }
     assert graph.edges["names", "name[*]"]["kind"] == "data"
     assert graph.edges["name[*].greet", "names#2"]["kind"] == "order"
     assert calls == []

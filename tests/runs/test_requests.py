@@ -13,7 +13,9 @@ from langur.errors import Conflict, LangurError, NotDone, RunFailed
 
 def test_a_pause_falls_between_steps_so_nothing_before_it_is_replayed(caplog):
     world = World()
-    agent = Langur(plan="note('once')\nreturn [ask(f'Number {n}?', returns=int) for n in range(3)]").use(*world.actions())
+    agent = Langur(plan="note('once')\nreturn [ask(f'Number {n}?', returns=int) for n in range(3)]").use(
+        *world.actions()
+    )
     for number in range(3):
         (request,) = agent.run().requests
         agent = Langur.from_json(agent.to_json(), use=world.actions())

@@ -87,7 +87,9 @@ def test_a_request_survives_a_restart_and_only_one_answer_counts(store):
 
 def test_a_stored_run_is_the_same_graph_as_the_live_one(store):
     model = ScriptedModel(plans=["x = subtask('Go', 1)\nodd(2)", "note(1)", "subtask('Go', 1)\nreturn inputs.blob"])
-    agent = Langur("Do", llm_config=model, inputs={"blob": [b"\xff", float("inf")]}, store=store).use(*World().actions())
+    agent = Langur("Do", llm_config=model, inputs={"blob": [b"\xff", float("inf")]}, store=store).use(
+        *World().actions()
+    )
     agent.run()
     stored = Langur(store=store, run_id=agent.run_id)
     assert json.loads(stored.to_json()) == json.loads(agent.to_json())

@@ -39,8 +39,10 @@ def room(size: int) -> None:
     """Call before making a value of `size` bytes."""
     if size > MAX_BYTES:
         raise LimitReached(f"a value would take more than {MAX_BYTES // 10**6} MB")
-    if size > 16 * LARGE:
+    if size > MAX_BYTES // 16:
         meter.get().check()
+    elif size > LARGE:
+        meter.get().tick()
 
 
 def bits(count: float) -> None:
@@ -100,6 +102,9 @@ class LongRange:
 
     def __contains__(self, item: Any) -> bool:
         return item in (self._numbers if isinstance(item, int) else iter(self))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LongRange) and self._numbers == other._numbers
 
     def __repr__(self) -> str:
         return repr(self._numbers)

@@ -23,8 +23,8 @@ def _return(value: Any) -> NoReturn:
     raise Returned(value)
 
 
-def _fail(*message: Any) -> NoReturn:
-    raise AssertionError(preview(text.convert(*message), 2000))
+def _fail(message: Any) -> NoReturn:
+    raise AssertionError(preview(text.convert(message), 2000))
 
 
 def _tick() -> None:
@@ -38,7 +38,7 @@ def _import(name: str, *_: Any) -> None:
 
 # Plans can spell none of these names.
 GUARDS: dict[str, Any] = {
-    **{f"%{name}": function for name, function in operators.BINARY.items()},
+    **{f"%{name}": function for name, function in (operators.BINARY | operators.COMPARISONS).items()},
     **{f"%{name}=": function for name, function in operators.IN_PLACE.items()},
     **{f"%{name}": PROVIDED[name] for name in ("bool", "dict", "format", "tuple")},
     "%attribute": members.attribute,
@@ -46,7 +46,7 @@ GUARDS: dict[str, Any] = {
     "%convert": text.convert,
     "%each": each,
     "%fail": _fail,
-    "%identical": operators.identical,
+    "%field": members.field_of,
     "%join": text.join,
     "%keywords": lambda **keywords: keywords,
     "%method": members.method,
@@ -83,14 +83,19 @@ class _Guard(ast.NodeTransformer):
                 return call("%attribute", owner, ast.Constant(name))
             case ast.Attribute(owner, name, context):
                 return ast.Subscript(call("%record", owner), ast.Constant(name), context)
+            case ast.Subscript(owner, ast.Constant(str()) as key, ast.Load()):
+                return call("%field", owner, key)
             case ast.BinOp(left, op, right) if type(op).__name__ in operators.BINARY:
                 return call(f"%{type(op).__name__}", left, right)
             case ast.AugAssign(ast.Name(name), op, value) if type(op).__name__ in operators.IN_PLACE:
                 return ast.Assign([store(name)], call(f"%{type(op).__name__}=", load(name), value))
-            case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [right]):
-                same = call("%identical", left, right)
-                return same if isinstance(op, ast.Is) else ast.UnaryOp(ast.Not(), same)
-            case ast.Compare(left, _, others) if not all(isinstance(one, ast.Constant) for one in others):
+            case ast.Compare(_, [comparison], [ast.Constant(constant)]) if constant is None or not isinstance(
+                comparison, ast.Is | ast.IsNot
+            ):
+                pass
+            case ast.Compare(left, [comparison], [right]) if type(comparison).__name__ in operators.COMPARISONS:
+                return call(f"%{type(comparison).__name__}", left, right)
+            case ast.Compare(left, _, others):
                 node.left, *node.comparators[:-1] = (call("%compared", one) for one in (left, *others[:-1]))
             case ast.Set(items):
                 return call("%set", ast.List(items, ast.Load()))

@@ -13,7 +13,7 @@ from typing import Any
 
 from langur.plan.pure import patterns, text
 from langur.plan.pure.bounds import LimitReached, bits, bounded_range, each, meter
-from langur.plan.pure.members import Kind, Module, sort_key
+from langur.plan.pure.members import Kind, Module, method, sort_key
 from langur.plan.pure.operators import BINARY, make_tuple, multiply, power
 from langur.plan.pure.sets import FrozenSet, Set
 
@@ -90,6 +90,14 @@ def _now(tz: tzinfo | None = None) -> datetime:
     return now.astimezone(tz) if tz else now.replace(tzinfo=None)
 
 
+def _loads(s: str, *, strict: bool = True, parse_float: Any = None, parse_int: Any = None) -> Any:
+    return json.loads(s, strict=strict, parse_float=parse_float, parse_int=parse_int)
+
+
+def _str(value: Any = "", *encoding: str) -> str:
+    return str(method(value, "decode")(*encoding)) if encoding else text.convert(value)
+
+
 def _take(owner: Any, names: str) -> dict[str, Any]:
     return {name: getattr(owner, name) for name in names.split()}
 
@@ -100,13 +108,13 @@ _KINDS = {
     for kind in (
         *(Kind(plain, plain) for plain in (bool, int, float, list, Counter)),
         Kind(type(None), lambda: None),
-        Kind(str, lambda value="": text.convert(value), _take(str, "maketrans")),
+        Kind(str, _str, _take(str, "maketrans")),
         Kind(dict, dict, _take(dict, "fromkeys")),
         Kind(tuple, make_tuple),
         Kind(set, Set),
         Kind(frozenset, FrozenSet),
         Kind(range, bounded_range),
-        Kind(Decimal, _decimal),
+        Kind(Decimal, _decimal, _take(Decimal, "from_float")),
         Kind(time, time, _take(time, "fromisoformat min max")),
         Kind(timedelta, timedelta, _take(timedelta, "min max")),
         Kind(timezone, timezone, _take(timezone, "utc")),
@@ -121,7 +129,8 @@ _KINDS = {
             datetime,
             _take(datetime, f"{_CALENDAR} strptime combine")
             | {"now": _now, "today": _now, "fromtimestamp": _from_timestamp}
-            | {"utcnow": lambda: _now(UTC).replace(tzinfo=None)},
+            | {"utcnow": lambda: _now(UTC).replace(tzinfo=None)}
+            | {"utcfromtimestamp": lambda stamp: _from_timestamp(stamp, UTC).replace(tzinfo=None)},
         ),
     )
 }
@@ -138,7 +147,7 @@ MODULES = {
         | {function.__name__: _counting(function) for function in (math.factorial, math.comb, math.perm)}
         | {"prod": lambda items, /, *, start=1: reduce(multiply, each(items), start), "lcm": _lcm},
         "re": patterns.MEMBERS,
-        "json": {"loads": lambda text, *, strict=True: json.loads(text, strict=strict), "dumps": text.dumps},
+        "json": {"loads": _loads, "dumps": text.dumps},
         "datetime": _kinds(date, datetime, time, timedelta, timezone) | {"UTC": UTC},
         "decimal": _kinds(Decimal) | {name: name for name in dir(decimal) if name.startswith("ROUND_")},
         "collections": _kinds(Counter),

@@ -1,11 +1,13 @@
 """What `x.name` can reach: a record's fields, and the methods of plain values."""
 
+import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from langur.errors import did_you_mean
@@ -66,15 +68,24 @@ class Kind:
 
     def has(self, name: str) -> bool:
         """A method that changes its owner is left out: the compiler must see whose it is."""
-        return name in self.members or (hasattr(self.type, name) and name not in MUTATORS)
+        return name in self.members or (
+            inspect.ismethoddescriptor(getattr(self.type, name, None)) and name not in MUTATORS
+        )
 
-    def __or__(self, other: Any) -> tuple[Any, ...]:
-        return self, other
+    def __or__(self, other: Any) -> "Kinds":
+        return Kinds((self, other))
 
     __ror__ = __or__
 
     def __repr__(self) -> str:
         return repr(self.type)
+
+
+class Kinds(tuple[Any, ...]):
+    """`int | float`, for `isinstance`."""
+
+    def __or__(self, other: Any) -> "Kinds":
+        return Kinds((*self, other))
 
 
 def sort_key(key: Callable[[Any], Any] | None) -> Callable[[Any], Any]:
@@ -103,7 +114,7 @@ def _searching(name: str) -> Callable[..., Any]:
 
 def _coding(name: str) -> Callable[..., Any]:
     def code(value: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
-        if not encoding.lower().startswith(("utf", "ascii", "latin", "iso", "cp")):
+        if not encoding.lower().startswith(("utf", "ascii", "latin", "iso", "cp", "windows")):
             raise LookupError(f"unknown encoding: {encoding}")
         return getattr(value, name)(encoding, errors)
 
@@ -119,7 +130,7 @@ def _only(names: str) -> dict[str, Any]:
 
 
 _SET_ALGEBRA = ("union", "intersection", "difference", "symmetric_difference", "copy")
-_CLOCK = ("today", "now", "utcnow", "fromtimestamp", "utcfromtimestamp", "timetuple", "utctimetuple")
+_CLOCK = ("today", "now", "utcnow", "fromtimestamp", "utcfromtimestamp")
 _INTEGER = _public(int, "to_bytes", "from_bytes")
 
 # For each type, its reachable members: None as Python has it, or a bounded stand-in.
@@ -159,8 +170,11 @@ _MEMBERS: dict[type, dict[str, Any]] = {
     timedelta: _public(timedelta),
     timezone: _public(timezone),
     type(date.min.isocalendar()): _only("year week weekday"),
+    type(date.min.timetuple()): _only("tm_year tm_mon tm_mday tm_hour tm_min tm_sec tm_wday tm_yday"),
+    type(Decimal().as_tuple()): _only("sign digits exponent"),
     type({}.keys()): _only("isdisjoint"),
-    Pattern: _public(Pattern) | _only("pattern"),
+    type({}.items()): _only("isdisjoint"),
+    Pattern: _public(Pattern) | _only("pattern groups"),
 }
 _MATCH = _only("group groups groupdict start end span expand lastindex lastgroup string")
 
@@ -178,19 +192,25 @@ def method(owner: Any, name: str) -> Any:
         if owner.has(name):
             return lambda own, /, *given, **named: method(own, name)(*given, **named)
         members = owner.members
-    hint = did_you_mean(name, [key for key in owner if isinstance(key, str)] if kind is dict else members)
-    if kind is dict:
-        raise KeyError(f"no field {name!r} among {text.convert(list(owner))[:300]}.{hint}")
     shown = owner if isinstance(owner, Module | Kind) else f"{kind.__name__!r} object"
-    raise AttributeError(f"{shown} has no attribute {name!r}.{hint}")
+    raise AttributeError(f"{shown} has no attribute {name!r}.{did_you_mean(name, members)}")
+
+
+def field_of(owner: Any, name: str) -> Any:
+    """`owner[name]`. A miss lists the fields, which is what a repair needs to know."""
+    try:
+        return owner[name]
+    except KeyError:
+        names = [key for key in islice(owner, 100) if isinstance(key, str)]
+        raise KeyError(f"no field {name!r} among {str(names)[:600]}.{did_you_mean(name, names)}") from None
 
 
 def attribute(owner: Any, name: str) -> Any:
-    """`owner.name` as a value: a record's field comes before a method of the same name."""
-    if type(owner) is dict and name in owner:
-        return owner[name]
+    """`owner.name` as a value: a record's field, or another value's member."""
+    if type(owner) is dict and (name != "get" or name in owner):  # as in `key=counts.get`
+        return field_of(owner, name)
     if name in MUTATORS:
-        raise AttributeError(f"no field {name!r}; the method of that name can only be called directly")
+        raise AttributeError(f"the method {name} can only be called directly")
     return method(owner, name)
 
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from math import log2
 from typing import Any
 
-from langur.plan.pure.bounds import CONTAINERS, LARGE, SCALARS, bits, room, weigh
+from langur.plan.pure.bounds import CONTAINERS, LARGE, SCALARS, LimitReached, bits, room, weigh
 from langur.plan.pure.sets import ordering
 from langur.plan.pure.text import percent
 
+MAX_REPEATED = 32_000_000  # bytes
 Binary = Callable[[Any, Any], Any]
 _WIDTH: dict[type, int] = {str: 1, bytes: 1, list: 8, tuple: 8}
 
@@ -30,7 +31,10 @@ def _multiplying(multiply: Binary) -> Binary:
             if type(other) is int:
                 bits(count.bit_length() + other.bit_length())
             elif type(other) in _WIDTH:
-                room(count * (weigh(other) if type(other) is tuple else len(other) * _WIDTH[type(other)]))
+                size = count * (weigh(other) if type(other) is tuple else len(other) * _WIDTH[type(other)])
+                if count > 1 and size > MAX_REPEATED:
+                    raise LimitReached(f"repeating a value with * would take more than {MAX_REPEATED // 10**6} MB")
+                room(size)
         return multiply(left, right)
 
     return checked
@@ -64,6 +68,15 @@ def compared(value: Any) -> Any:
     return value
 
 
+def _equating(compare: Binary) -> Binary:
+    def checked(left: Any, right: Any) -> Any:
+        if type(left) is type(right) and type(left) in (list, dict, tuple) and len(left) == len(right):
+            weigh(left)
+        return compare(left, right)
+
+    return checked
+
+
 def make_tuple(items: Any = ()) -> tuple[Any, ...]:
     """Tuples get hashed out of the meter's sight, so nested ones are weighed as they are made."""
     made = tuple(items)
@@ -89,6 +102,12 @@ BINARY: dict[str, Binary] = {
     "BitAnd": ordering(operator.and_),
     "BitOr": ordering(operator.or_),
     "BitXor": ordering(operator.xor),
+}
+COMPARISONS: dict[str, Binary] = {
+    "Eq": _equating(operator.eq),
+    "NotEq": _equating(operator.ne),
+    "Is": identical,
+    "IsNot": lambda left, right: not identical(left, right),
 }
 IN_PLACE: dict[str, Binary] = BINARY | {
     "Add": _adding(operator.iadd),

@@ -10,7 +10,7 @@ from langur.plan.pure.bounds import MAX_BYTES, LimitReached, each, meter, room
 
 MAX_REPEATS = 100_000
 FLAGS = ("I", "IGNORECASE", "M", "MULTILINE", "S", "DOTALL", "X", "VERBOSE", "A", "ASCII", "U", "UNICODE")
-_PIECES = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\{(\d+)(?:,\d*)?\}|.", re.DOTALL)
+_PIECES = re.compile(r"\\N\{[^}]*\}|\\.|\[\^?\]?(?:\\.|[^\]])*\]|\{(\d+)(?:,\d*)?\}|\{,\d*\}|.", re.DOTALL)
 
 
 def _unrolled(pattern: str) -> int:
@@ -29,6 +29,11 @@ def _unrolled(pattern: str) -> int:
     return sum(sizes)
 
 
+def _as_re_reads_it(piece: re.Match[str]) -> str:
+    """`regex` takes `{id}` for fuzzy matching and `[[:alpha:]]` for a class. To `re` they are plain text."""
+    return "\\{" if piece[0] == "{" else piece[0][0] + re.sub(r"(?<!\\)\[:", r"\\[:", piece[0][1:])
+
+
 @lru_cache(maxsize=256)
 def _compile(pattern: str, flags: int) -> Any:
     import regex
@@ -37,22 +42,24 @@ def _compile(pattern: str, flags: int) -> Any:
         raise LimitReached(f"a pattern has more than {MAX_REPEATS:,} parts")
     re.compile(pattern, flags & ~re.DEBUG)  # refuse what `re` refuses, in its words
     chosen = [getattr(regex, name) for name in FLAGS if flags & getattr(re, name)]
-    return regex.compile(pattern, sum(set(chosen)) | regex.VERSION0)
+    return regex.compile(_PIECES.sub(_as_re_reads_it, pattern), sum(set(chosen)) | regex.VERSION0)
 
 
 @contextmanager
 def _limited(text: Any) -> Iterator[float]:
+    if not isinstance(text, str):
+        raise TypeError(f"a pattern can only search text, not {type(text).__name__}")
     meter.get().tick()
     try:
-        yield 1 + len(text) / 1e6
+        yield 1 + len(text) / 1e7
     except TimeoutError:
         raise LimitReached("a regular expression backtracks without end; make it more specific") from None
 
 
 def _searching(name: str) -> Callable[..., Any]:
-    def search(self: "Pattern", string: str, *span: int) -> Any:
+    def search(self: "Pattern", string: str, pos: int | None = None, endpos: int | None = None) -> Any:
         with _limited(string) as seconds:
-            return getattr(self._compiled, name)(string, *span, timeout=seconds)
+            return getattr(self._compiled, name)(string, pos, endpos, timeout=seconds)
 
     return search
 
@@ -60,7 +67,8 @@ def _searching(name: str) -> Callable[..., Any]:
 class Pattern:
     def __init__(self, pattern: "str | Pattern", flags: int = 0) -> None:
         self._compiled: Any = pattern._compiled if isinstance(pattern, Pattern) else _compile(pattern, flags)
-        self.pattern: str = self._compiled.pattern
+        self.pattern: str = pattern.pattern if isinstance(pattern, Pattern) else pattern
+        self.groups: int = self._compiled.groups
 
     def __repr__(self) -> str:
         return f"re.compile({self.pattern!r})"

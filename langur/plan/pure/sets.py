@@ -6,20 +6,34 @@ from typing import Any
 from langur.values import set_order
 
 
-def _in_order(items: Any) -> Iterator[Any]:
-    size = len(items)
-    for item in sorted((set if isinstance(items, set) else frozenset).__iter__(items), key=set_order):
-        yield item
-        if len(items) != size:
-            raise RuntimeError("Set changed size during iteration")
-
-
 def _braces(items: Any) -> str:
     return "{" + ", ".join(map(repr, items)) + "}" if items else ""
 
 
+def _adding(name: str) -> Any:
+    def add(self: "Set", *items: Any) -> Any:
+        self._backwards = None
+        return getattr(set, name)(self, *items)
+
+    return add
+
+
 class Set(set[Any]):
-    __iter__ = _in_order
+    _backwards: list[Any] | None = None  # its items, last first, and perhaps some that have been removed since
+
+    add, update, symmetric_difference_update = map(_adding, ("add", "update", "symmetric_difference_update"))
+    __ior__, __ixor__ = map(_adding, ("__ior__", "__ixor__"))
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._backwards is None:
+            self._backwards = sorted(super().__iter__(), key=set_order, reverse=True)
+        while self._backwards and self._backwards[-1] not in self:
+            self._backwards.pop()
+        size = len(self)
+        for item in filter(self.__contains__, reversed(self._backwards)):
+            yield item
+            if len(self) != size:
+                raise RuntimeError("Set changed size during iteration")
 
     def __repr__(self) -> str:
         return _braces(self) or "set()"
@@ -32,7 +46,8 @@ class Set(set[Any]):
 
 
 class FrozenSet(frozenset[Any]):
-    __iter__ = _in_order
+    def __iter__(self) -> Iterator[Any]:
+        return iter(sorted(super().__iter__(), key=set_order))
 
     def __repr__(self) -> str:
         return f"frozenset({_braces(self)})"

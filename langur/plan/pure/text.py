@@ -1,6 +1,7 @@
 """Making text, without making too much of it or showing what differs between processes."""
 
 import json
+import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from string import Formatter
@@ -57,7 +58,7 @@ def join(separator: Any, parts: Iterable[Any]) -> Any:
 
 
 def replace(text: Any, old: Any, new: Any, count: int = -1) -> Any:
-    if len(new) > len(old):
+    if isinstance(new, str) and isinstance(old, str) and len(new) > len(old):
         found = text.count(old)
         room(len(text) + len(new) * (found if count < 0 else min(found, count)))
     return text.replace(old, new, count)
@@ -70,7 +71,7 @@ def translate(text: str, table: Any) -> str:
 
 def padding(name: str) -> Callable[..., Any]:
     def pad(text: Any, width: int, *fill: Any) -> Any:
-        room(width)
+        room(operator.index(width))
         return getattr(text, name)(width, *fill)
 
     return pad
