@@ -147,9 +147,11 @@ def brief(value: Any) -> Any:
     kind = type(value)
     if kind is int or kind is bool or value is None or (kind is str and len(value) <= BRIEF_CHARS):
         return value
-    text = to_text(value)
+    if kind is float:
+        return value if value - value == 0 else to_text(value)
     if kind is bytes:
         return _name_bytes(value)
+    text = to_text(value)
     if len(text) <= BRIEF_CHARS:
         return json.loads(text, parse_constant=str)
     return f"{text[:120]}… [{len(text):,} characters, sha256 {digest(value)}]"

@@ -6,7 +6,8 @@ variable of a comprehension or a lambda, and `%each` is a guard.
 
 import ast
 from collections.abc import Iterator
-from typing import NoReturn, TypeVar
+from functools import cache
+from typing import Any, NoReturn, TypeVar
 
 from langur.errors import PlanError
 
@@ -29,9 +30,21 @@ def call(name: str, *arguments: ast.expr) -> ast.Call:
 
 def children(node: ast.AST) -> list[ast.AST]:
     """The nodes directly below, without operators and contexts, which have no parts of their own."""
-    if type(node) is ast.Name or type(node) is ast.Constant:
-        return []
-    return [child for child in ast.iter_child_nodes(node) if child._fields or isinstance(child, ast.stmt)]
+    found: list[ast.AST] = []
+    for field in _branching(type(node)):
+        value = getattr(node, field, None)
+        if type(value) is list:
+            found += filter(None, value)
+        elif isinstance(value, ast.AST):
+            found.append(value)
+    return found
+
+
+@cache
+def _branching(kind: Any) -> tuple[str, ...]:
+    leaves = ("op", "ops", "ctx", "id", "attr", "type_comment", "type_ignores")
+    is_leaf = kind in (ast.Constant, ast.Global, ast.Nonlocal)
+    return () if is_leaf else tuple(field for field in kind._fields if field not in leaves)
 
 
 def walk(node: ast.AST) -> Iterator[ast.AST]:
