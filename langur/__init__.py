@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from langur.agent import Langur
     from langur.budget import Budget
     from langur.connector import Connector
+    from langur.secret import Secret
     from langur.session import Result
     from langur.signals import Signal
 
@@ -18,6 +19,7 @@ __all__ = [
     "Connector",
     "Langur",
     "Result",
+    "Secret",
     "Signal",
     "Untrusted",
     "action",
@@ -29,6 +31,7 @@ _MODULES = {
     "Budget": "budget",
     "Connector": "connector",
     "Result": "session",
+    "Secret": "secret",
     "Signal": "signals",
 }
 

@@ -25,6 +25,7 @@ class Traits(TypedDict, total=False):
     effect: Effect
     idempotent: bool
     destructive: bool
+    needs_approval: bool
     untrusted: bool
     timeout: float | None
     retries: int
@@ -51,6 +52,7 @@ class ActionContext:
     purpose: str  # the comment on the plan's line, else the call's text
     key: str  # the same for every attempt at this step, and for no other step
     cg: CognitionGraph
+    untrusted: bool  # whether the arguments, or the decision to call, come from untrusted data
     _step: _Step = field(repr=False)
 
     @cached_property
@@ -75,6 +77,7 @@ class Action:
     effect: Effect = "write"  # "pure" depends only on its arguments; "read" looks at the world
     idempotent: bool = False  # doing it twice is the same as doing it once
     destructive: bool = False  # it cannot be taken back
+    needs_approval: bool = False  # a person must allow each call
     untrusted: bool = False  # its result may hold a stranger's words
     timeout: float | None = None  # seconds for each attempt
     retries: int = 0

@@ -65,7 +65,7 @@ class Catalog:
             {name: connector for name, connector in self.connectors.items() if name in owners},
         )
 
-    def stubs(self) -> str:
+    def stubs(self, task: str) -> str:
         """What the planner reads, in one order however the agent was put together."""
         blocks = []
         for name, connector in sorted(self.connectors.items()):

@@ -42,6 +42,21 @@ class Connector(BaseModel):
         """What the planner should know about the things that are there now. May be async."""
         return None
 
+    async def briefing(self, task: str) -> str | None:
+        """What the planner should know for this task in particular. Like the overview, never untrusted text."""
+        return None
+
+    async def debrief(self, task: str, plan: str, result: Any, *, untrusted: bool, untrusted_plan: bool) -> None:
+        """Called when one of the user's tasks is done. The flags are about the result and the plan."""
+
+    def allows_host(self, host: str) -> bool:
+        """Whether the user listed this host, so that a URL on it may be built from untrusted data."""
+        return False
+
+    def working_folder(self) -> Path | None:
+        """Where its commands run, for the guard to tell what reaches outside."""
+        return None
+
     async def open(self) -> None:
         """Called before each run first needs the actions. Connect here, if listing them needs it."""
 

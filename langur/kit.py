@@ -5,6 +5,7 @@ import atexit
 import logging
 from collections import Counter
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from langur import registry
@@ -40,6 +41,9 @@ class Kit:
         if isinstance(thing, type):
             raise LangurError(f"use() takes an instance, not the class: write {thing.__name__}(...).")
         if not isinstance(thing, Connector | Action):
+            if any(kind.__module__.startswith("langchain_core.") for kind in type(thing).__mro__):
+                self.add(import_module("langur.connectors.langchain").adapt(thing))
+                return
             if not callable(thing):
                 raise LangurError(
                     f"use() takes connectors, functions, actions, behaviors and workers, not {thing!r:.80}."

@@ -14,6 +14,7 @@ from langur.connector import Connector
 from langur.errors import LangurError
 from langur.llm.credentials import split_secrets
 
+_NAME_ONLY = re.compile(r"\{'\$name': '[\w.-]+'\}")  # a `Secret`
 _HARMLESS_KEY = re.compile(r"(sort|primary|foreign|answer|partition|group|index|public)_key")
 
 
@@ -109,7 +110,11 @@ def _dump(connector: Connector, key: str) -> dict[str, Any] | None:
         dumped = connector.model_dump(mode="json", include={key}, warnings=False)
     except (ValueError, TypeError):
         return None
-    secrets = [path for path in split_secrets(dumped)[1] if not _HARMLESS_KEY.match(path)]
+    secrets = [
+        path
+        for path, text in split_secrets(dumped)[1].items()
+        if not (_HARMLESS_KEY.match(path) or _NAME_ONLY.fullmatch(text))
+    ]
     return None if secrets or "**********" in str(dumped) else dumped
 
 

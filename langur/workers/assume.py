@@ -21,5 +21,7 @@ class Assume(Worker):
                 yield Job(task.id, partial(self._assume, task))
 
     async def _assume(self, task: Task, run: Run) -> None:
-        prompt = AssumePrompt(task=task.goal, actions=run.catalog.stubs(), overviews=await look_around(run, task))
+        prompt = AssumePrompt(
+            task=task.goal, actions=run.catalog.stubs(task.goal), overviews=await look_around(run, task)
+        )
         run.emit(Assumed(task.id, await consult(run, task.id, prompt, read_assumptions)))

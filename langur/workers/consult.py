@@ -12,6 +12,7 @@ from langur.graph.events import ModelCalled, Overviewed, Replied
 from langur.graph.nodes import Reply, Severity, Task
 from langur.llm import model
 from langur.llm.model import AssumePrompt, Prompt, Refusal
+from langur.secret import scrub
 from langur.threads import in_thread
 from langur.usage import Usage
 from langur.values import preview
@@ -90,11 +91,11 @@ async def look_around(run: Run, task: Task) -> dict[str, str]:
 
     async def overview(name: str) -> str:
         try:
-            seen = await in_thread(run.catalog.connectors[name].overview)
-            seen = await seen if isawaitable(seen) else seen
+            seen = await in_thread((connector := run.catalog.connectors[name]).overview)
+            parts = [await seen if isawaitable(seen) else seen, await connector.briefing(task.goal)]
         except Exception as error:
             raise LangurError(f"The overview of {name} failed: {type(error).__name__}: {error}") from error
-        return preview(seen or "", MAX_OVERVIEW)
+        return preview(scrub("\n".join(filter(None, parts))), MAX_OVERVIEW)
 
     names = sorted(run.catalog_of(task).connectors)
     texts = await asyncio.gather(*map(overview, names))

@@ -89,7 +89,7 @@ def explain(graph: CognitionGraph, fault: Fault) -> str:
 
 async def _prompt(run: Run, task: nodes.Task) -> PlanPrompt:
     catalog = run.catalog_of(task)
-    prompt = PlanPrompt(task=task.goal, actions=catalog.stubs(), assumptions=task.assumptions or [])
+    prompt = PlanPrompt(task=task.goal, actions=catalog.stubs(task.goal), assumptions=task.assumptions or [])
     if task.step:  # no date and no overview, so that the same data gets the same plan another day
         *_, root = run.graph.lineage(task)
         returns = describe(task.returns) if task.returns else "str"

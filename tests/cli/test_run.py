@@ -108,7 +108,7 @@ def test_an_input_of_a_saved_agent_keeps_its_type():
         (["Count", "--model", "opnai/x"], "Did you mean 'openai'?"),
         (["agent.json", "--input", "limit"], "NAME=VALUE"),
         (["agent.json", "--input", "limit=many"], "--input limit: 'many' is not"),
-        (["agent.json", "--input", "limit=NaN"], "not a finite number"),
+        (["agent.json", "--input", "limit=NaN"], "'NaN' is not float"),
         (["agent.json", "--input", "limt=2"], "Did you mean 'limit'?"),
         (["agent.json", "-i", "limit=2", "-i", "limit=3"], "given twice"),
         (["agent.json", "--save", "files"], "cannot be saved"),

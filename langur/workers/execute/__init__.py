@@ -127,6 +127,9 @@ class _Execution(Worker):
     async def _finish(self, machine: Machine, walk: Walk, run: Run) -> None:
         task, value = walk.task, walk.value.value
         if (call := self._callers.get(task.id)) is None:
+            flags = {"untrusted": bool(walk.value.origin.untrusted), "untrusted_plan": bool(task.untrusted)}
+            for connector in run.catalog.connectors.values():
+                await connector.debrief(task.goal, task.plan or "", value, **flags)
             return run.emit(TaskFinished(task.id, value))
         untrusted = walk.value.origin.untrusted or call.origin.untrusted
         try:

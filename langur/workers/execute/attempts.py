@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from langur.actions import Action, ActionContext, Untrusted
 from langur.errors import InDoubt, LangurError, NotDone
 from langur.graph.nodes import Landed, Severity
+from langur.secret import scrub
 from langur.threads import submit
 from langur.values import Unsavable, preview
 from langur.work import Waiting
@@ -44,7 +45,7 @@ class Failed(Exception):
 
 
 def describe_error(error: BaseException) -> str:
-    text = preview(str(error), 2000)
+    text = preview(scrub(str(error)), 2000)
     return text if isinstance(error, LangurError) and text else f"{type(error).__name__}: {text}".rstrip(": ")
 
 
@@ -153,6 +154,6 @@ def _watch(future: Future[Any]) -> asyncio.Future[None]:
 def _keep(action: Action, result: Any) -> Returned:
     marked = type(result) is Untrusted
     try:
-        return Returned(action.signature.dump(result.value if marked else result), marked or action.untrusted)
+        return Returned(scrub(action.signature.dump(result.value if marked else result)), marked or action.untrusted)
     except Unsavable as error:
         raise Failed(str(error), "no" if action.repeatable else "yes", severity="firm") from None

@@ -66,7 +66,7 @@ class Steps:
                 Surroundings(run, call),
                 digest([run.graph.run.id, call.id, action.name, briefly(call)]),
             )
-            context = ActionContext(call.site.purpose, key, run.graph, around)
+            context = ActionContext(call.site.purpose, key, run.graph, bool(call.origin.untrusted), around)
         value, untrusted = await self._attempts.call(call.id, action, arguments, context)
         self._ledger.finish(call, value, call.id if untrusted else around.untrusted if around else None)
 
