@@ -1,0 +1,72 @@
+"""Which hosts a user has listed, and which addresses are not on the public internet. Nothing here looks anything up."""
+
+from collections.abc import Collection
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+import idna
+
+from langur.errors import LangurError
+
+_NAT64 = ip_network("64:ff9b::/96")
+_UNICAST = ip_network("2000::/3")  # the only IPv6 range that is routed on the internet
+# Some Python releases call the first two public. The third is a cloud's own service, at a public address.
+_RESERVED = [ip_network("192.0.0.0/24"), ip_network("3fff::/20"), ip_network("168.63.129.16/32")]
+
+
+def matches(host: str, patterns: Collection[str]) -> bool:
+    """Whether `host`, or `host:port`, is listed.
+
+    `example.com` is that name on any port, `example.com:8080` on that port alone, and `*.example.com` every name
+    below it. A pattern of any other form raises `LangurError`, so `matches("", patterns)` checks a list.
+    """
+    rules = [_rule(pattern) for pattern in patterns]
+    try:
+        name, port = _split(host)
+    except ValueError:
+        return False
+    return any(
+        (name.endswith(f".{listed}") if below else name == listed) and listed_port in (None, port)
+        for below, listed, listed_port in rules
+    )
+
+
+def is_private(address: str) -> bool:
+    """Whether an IP address is anything but a public one. Text that is no IP address counts as private."""
+    try:
+        ip = ip_address(address.removeprefix("[").removesuffix("]"))
+    except ValueError:
+        return True
+    if isinstance(ip, IPv6Address):
+        if inner := IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else ip.ipv4_mapped or ip.sixtofour:
+            return is_private(str(inner))
+        if ip not in _UNICAST:
+            return True
+    return not ip.is_global or ip.is_multicast or any(ip in network for network in _RESERVED)
+
+
+def _rule(pattern: str) -> tuple[bool, str, int | None]:
+    try:
+        return pattern.startswith("*."), *_split(pattern.removeprefix("*."))
+    except ValueError:
+        raise LangurError(
+            f"{pattern!r} is not a host. Write 'example.com', '*.example.com' or 'example.com:8080'."
+        ) from None
+
+
+def _split(host: str) -> tuple[str, int | None]:
+    """The one spelling of a host's name, and its port if it has one."""
+    name, colon, port = host.rpartition(":")
+    if not colon or (":" in name and not name.endswith("]")):  # no port, or the end of an IPv6 address
+        return _spelling(host), None
+    if not (port.isascii() and port.isdigit() and int(port) < 65536):
+        raise ValueError(host)
+    return _spelling(name), int(port)
+
+
+def _spelling(name: str) -> str:
+    if ":" in name:
+        return str(IPv6Address(name.removeprefix("[").removesuffix("]")))
+    name = (name.lower() if name.isascii() else idna.encode(name, uts46=True).decode()).removesuffix(".")
+    if not all(label.replace("-", "a").replace("_", "a").isalnum() for label in name.split(".")):
+        raise ValueError(name)
+    return name
