@@ -1,0 +1,44 @@
+"""Small databases in the user's Langur folder, for what must outlast a process and stay out of a plan's reach."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from langur.errors import NotDone
+from langur.files import home
+
+
+def own_folder() -> Path | None:
+    """Langur's folder, after every link. A user who cannot have one can still read files."""
+    try:
+        return home().resolve()
+    except OSError:
+        return None
+
+
+@dataclass(frozen=True)
+class Records:
+    name: str
+    version: int
+    schema: str
+
+    @property
+    def exist(self) -> bool:
+        return (folder := own_folder()) is not None and (folder / self.name).exists()
+
+    @contextmanager
+    def open(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. Raises OSError, like any other trouble with a file."""
+        try:
+            with closing(sqlite3.connect(home() / self.name, timeout=60)) as database, database:
+                [(version,)] = database.execute("PRAGMA user_version")
+                if version > self.version:
+                    raise NotDone(f"{home() / self.name} was written by a newer Langur. Upgrade this one.")
+                if version == 0:
+                    create = f"BEGIN IMMEDIATE; {self.schema}; PRAGMA user_version = {self.version}; COMMIT"
+                    database.executescript(f"PRAGMA auto_vacuum = FULL; {create}")
+                yield database
+        except sqlite3.Error as error:
+            raise OSError(f"Langur cannot use {home() / self.name}: {error}") from error

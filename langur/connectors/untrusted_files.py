@@ -1,0 +1,142 @@
+"""Lasting marks on the files that hold a stranger's words, so that saving them does not make them trusted.
+
+A mark belongs to a path, or to the URL of a remote file. Mark a file before writing it: a crash in between then
+leaves a mark too many, never one too few. A mark on a folder is about its name.
+"""
+
+import os
+import secrets
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, cast
+
+from langur.actions import Untrusted
+from langur.connectors.records import Records
+
+T = TypeVar("T")
+Address = Path | str
+
+# A row with a `cover` stands for everything below its path. Look-ups go by `folded`, since many disks ignore case.
+_RECORDS = Records(
+    "untrusted.sqlite",
+    1,
+    """CREATE TABLE IF NOT EXISTS marks (
+        folded BLOB, path BLOB, cover TEXT, PRIMARY KEY (folded, path, cover)
+    ) WITHOUT ROWID""",
+)
+_BELOW = "folded >= ?1 AND folded < ?2"
+
+
+def mark(*paths: Address) -> None:
+    """Mark files as untrusted. They need not exist yet."""
+    _insert(map(_key, paths), "")
+
+
+def unmark(*paths: Address) -> None:
+    """Take the marks off these paths, and off nothing below them."""
+    if _RECORDS.exist:
+        with _RECORDS.open() as database:
+            rows = (_row(_key(path), "") for path in paths)
+            database.executemany("DELETE FROM marks WHERE (folded, path, cover) = (?, ?, ?)", rows)
+
+
+def trust(path: Path | str) -> None:
+    """Take every mark off a file, or off a folder and all that it holds. This is for a person who has looked."""
+    key = _key(path if "://" in str(path) else Path(path).expanduser().resolve())
+    with _RECORDS.open() as database:
+        database.execute(f"DELETE FROM marks WHERE {_BELOW} OR folded = ?3", (*_range(key), _fold(key)))
+
+
+def is_marked(path: Address) -> bool:
+    """Whether the file is marked, or is a link to one that is."""
+    return _RECORDS.exist and any(_is_marked(key) for key in {_key(path), _key(_resolved(path))})
+
+
+def any_marked(folder: Path) -> bool:
+    """Whether the folder holds a marked file, at any depth."""
+    marks = marks_in(folder)
+    return bool(marks.covered) or any(map(os.path.lexists, marks.paths))
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The marks in one folder at one moment, for checking many names."""
+
+    root: str
+    paths: list[str]
+    folded: set[bytes]
+    covered: tuple[bytes, ...]
+
+    def __contains__(self, name: str) -> bool:
+        """Whether any part of this relative name is marked."""
+        if not self.paths:
+            return False
+        folded, top = _fold(f"{self.root}/{name}"), len(_fold(self.root))
+        return folded.startswith(self.covered) or any(one in self.folded for one in _lineage(folded) if len(one) > top)
+
+
+def marks_in(folder: Address) -> Marks:
+    key, rows = _key(_resolved(folder)).rstrip("/"), []
+    if _RECORDS.exist:
+        with _RECORDS.open() as database:
+            rows += database.execute(f"SELECT * FROM marks WHERE {_BELOW}", _range(key))
+            for above in _lineage(_fold(key)):
+                rows += database.execute("SELECT * FROM marks WHERE folded = ? AND cover != ''", [above])
+    covered = tuple(folded + b"/" for folded, _, cover in rows if cover)
+    return Marks(key, [os.fsdecode(path) for _, path, _ in rows], {folded for folded, _, _ in rows}, covered)
+
+
+@contextmanager
+def covering(folder: Path) -> Iterator[None]:
+    """Count all that a folder holds as marked. A crash or an error inside leaves it so."""
+    key, cover = _key(_resolved(folder)).rstrip("/"), secrets.token_hex(8)
+    _insert([key], cover)
+    yield
+    with _RECORDS.open() as database:
+        database.execute("DELETE FROM marks WHERE (folded, path, cover) = (?, ?, ?)", _row(key, cover))
+
+
+def untrusted_if(marked: bool, value: T) -> T:
+    """Typed as the value, which is what a plan gets and what an action's hint must tell the planner."""
+    return cast(T, Untrusted(value)) if marked else value
+
+
+def _is_marked(key: str) -> bool:
+    with _RECORDS.open() as database:
+        query = "SELECT 1 FROM marks WHERE folded = ?1 AND (cover != '' OR folded = ?2)"
+        return any(database.execute(query, (one, _fold(key))).fetchall() for one in _lineage(_fold(key)))
+
+
+def _insert(keys: Iterable[str], cover: str) -> None:
+    with _RECORDS.open() as database:
+        database.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?, ?)", (_row(key, cover) for key in keys))
+
+
+def _key(path: Address) -> str:
+    """A link stands for itself."""
+    return path if isinstance(path, str) else Path(os.path.realpath(path.parent), path.name).as_posix()
+
+
+def _resolved(path: Address) -> Address:
+    return path if isinstance(path, str) else Path(os.path.realpath(path))
+
+
+def _fold(key: str) -> bytes:
+    return os.fsencode(unicodedata.normalize("NFC", key).casefold())
+
+
+def _row(key: str, cover: str) -> tuple[bytes, bytes, str]:
+    return _fold(key), os.fsencode(key), cover
+
+
+def _range(key: str) -> tuple[bytes, bytes]:
+    return _fold(key) + b"/", _fold(key) + b"0"  # "0" follows "/"
+
+
+def _lineage(folded: bytes) -> Iterator[bytes]:
+    yield folded
+    while b"/" in folded:
+        yield (folded := folded.rpartition(b"/")[0])
