@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint install constraints
+.PHONY: demo test lint install schema constraints
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/invoices/invoices.py
@@ -18,6 +18,9 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 install: $(INSTALLED)
+
+schema: $(INSTALLED)
+	$(BIN)/python -c 'import json, langur.saving as s; print(json.dumps(s.json_schema(), indent=1))' > docs/agent.schema.json
 
 # Pins the newest versions that pyproject.toml allows. A scratch environment keeps stray packages out.
 constraints:

@@ -81,7 +81,7 @@ def known_values() -> list[str]:
 
 def scrub(data: T) -> T:
     """Data with every known secret replaced by its name, also where it is URL-, JSON- or Base64-encoded."""
-    return data if _pattern is None else _scrub(data, _pattern)  # type: ignore[no-any-return]
+    return data if _pattern is None else _scrub(data, _pattern)
 
 
 def _scrub(data: Any, pattern: re.Pattern[str]) -> Any:

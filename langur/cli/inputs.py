@@ -1,7 +1,6 @@
 """Reading `--input NAME=VALUE`."""
 
 import json
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
 
@@ -22,17 +21,10 @@ def read_inputs(pairs: Iterable[str], known: Mapping[str, Any]) -> dict[str, Any
             raise LangurError(f"--input {name} is given twice.")
         kind = _JSON_TYPES.get(type(known.get(name)))
         try:
-            inputs[name] = _read(text, kind) if kind else _guess(text)
+            inputs[name] = read_typed(text, {"type": kind}) if kind else _guess(text)
         except ValueError as error:
             raise LangurError(f"--input {name}: {error}") from None
     return inputs
-
-
-def _read(text: str, kind: str) -> Any:
-    value = read_typed(text, {"type": kind})
-    if kind == "number" and isinstance(value, float) and not math.isfinite(value):
-        raise ValueError(f"{text!r} is not a finite number.")
-    return value
 
 
 def _guess(text: str) -> Any:

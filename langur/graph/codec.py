@@ -89,7 +89,9 @@ def unpack(document: dict[str, Any], blobs: Mapping[str, bytes]) -> dict[str, An
 
 
 def pack_event(event: Event, blobs: Blobs) -> str:
-    return pack({"type": event.type, **vars(event)}, blobs)
+    document = {"type": event.type, **vars(event)}
+    document.pop("exchange", None)
+    return pack(document, blobs)
 
 
 def unpack_event(document: dict[str, Any], blobs: Mapping[str, bytes]) -> Event:

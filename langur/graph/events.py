@@ -104,6 +104,7 @@ class ModelCalled(Event):
     usage: Usage
     started: float
     ended: float
+    exchange: tuple[str, str] | None = None  # prompt and reply, for a listener that `wants_prompts`; never stored
 
     def apply(self, graph: CognitionGraph) -> None:
         graph.run.usage += self.usage

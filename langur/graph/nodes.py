@@ -45,6 +45,11 @@ class Step:
     position: tuple[int, ...] = ()  # sorts in plan order
     after: tuple[str, ...] = ()  # the writes just before it
     untrusted: str | None = None  # an untrusted step that its result comes from
+    tainted: bool = False  # known before the run: its arguments may come from untrusted data
+    does: Literal["write", "delete", "run", "send"] | None = None
+    will_ask: str | None = None  # why the guard may ask first
+    blocked: str | None = None  # why the guard is sure to refuse it
+    agent: str | None = None  # the member of the team whose action it is
     was: str | None = None  # the step of a former plan whose result it took
     started: float | None = None  # Unix time
     ended: float | None = None

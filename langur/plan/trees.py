@@ -31,7 +31,8 @@ def call(name: str, *arguments: ast.expr) -> ast.Call:
 def children(node: ast.AST) -> list[ast.AST]:
     """The nodes directly below, without operators and contexts, which have no parts of their own."""
     found: list[ast.AST] = []
-    for field in _branching(type(node)):
+    kind: type = type(node)
+    for field in _branching(kind):
         value = getattr(node, field, None)
         if type(value) is list:
             found += filter(None, value)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from inspect import isawaitable
 from typing import Any
 
@@ -15,7 +15,7 @@ from langur.llm.model import AssumePrompt, Prompt, Refusal
 from langur.secret import scrub
 from langur.threads import in_thread
 from langur.usage import Usage
-from langur.values import preview
+from langur.values import preview, to_text
 from langur.work import Run
 
 TRIES = 3
@@ -63,7 +63,9 @@ async def _call(run: Run, node: str, prompt: Prompt) -> str:
         raise ModelUnavailable(str(error)) from None
     finally:
         run.reserved.remove(ceiling)
-    run.emit(ModelCalled(node, run.model.name, reply.usage, started, time.time()))
+    wanted = any(getattr(listener, "wants_prompts", False) for listener in run.journal.listeners)
+    exchange = (to_text(asdict(prompt)), reply.text) if wanted else None
+    run.emit(ModelCalled(node, run.model.name, reply.usage, started, time.time(), exchange))
     run.journal.precious = True
     if reply.fault and max_tokens and reply.usage.output_tokens >= max_tokens:
         run.ask_for_budget(f"the {max_tokens} tokens that it left for a reply were too few")
