@@ -1,0 +1,50 @@
+"""The face of a node: what is written on it, cut to fit."""
+
+from collections import Counter
+from textwrap import wrap
+from typing import Any
+
+from langur.graph.nodes import Step, Task
+from langur.view.scene import Item, Scene
+from langur.view.words import clip, duration, excerpt, money
+
+
+def face(scene: Scene, item: Item) -> dict[str, Any]:
+    node, figures = item.node, ""
+    if isinstance(node, Task):
+        title, detail = _two_lines(node.goal)
+        icon = "task"
+    elif isinstance(node, Step):
+        icon = "ask" if node.action == "ask" else "model" if node.action in ("think", "subtask") else node.effect
+        name = node.action if len(node.action) <= 24 else node.action.rpartition(".")[2]
+        title, detail = clip(name, 24), node.text.partition("(")[2].removesuffix(")")
+    elif node.kind == "result":
+        task = scene.graph.task(node.task)
+        value = scene.graph.step(task.step).result if task.step else task.result
+        icon, title, detail = "result", "Result", excerpt(value, 200) if task.state == "done" else "not known yet"
+    else:
+        icon, (title, detail) = node.kind, _heading(node.kind, node.text)
+    if not isinstance(node, Task):
+        cost = money(item.usage.cost or 0.0)
+        last = cost or ("" if item.seconds is None else duration(item.seconds))
+        figures = " · ".join(filter(None, [f"×{len(item.runs):,}" if item.runs else "", last]))
+        detail = clip(detail, 31 - len(figures) if figures else 32)
+    card = {"icon": icon, "title": title, "detail": detail, "figures": figures}
+    return card | ({"tally": Counter(run.state for run in item.runs)} if item.runs else {})
+
+
+def _two_lines(text: str) -> tuple[str, str]:
+    line = clip(text, 200)
+    first = clip(next(iter(wrap(line, 40)), ""), 40).removesuffix("…")
+    return first, clip(line[len(first) :], 42)
+
+
+def _heading(kind: str, text: str) -> tuple[str, str]:
+    """A `for` or an `if` over two lines. A comprehension shows its first line as it is."""
+    word, _, rest = text.removesuffix(":").partition(" ")
+    if word == "for" and " in " in rest:
+        name, _, items = rest.partition(" in ")
+        return clip(f"for each {name}", 24), f"in {items}"
+    if word in ("if", "elif", "assert"):
+        return word, rest
+    return "for each" if kind == "loop" else "if", text

@@ -1,0 +1,51 @@
+"""Mermaid source. Ids are generated and labels are escaped, so no text of a plan can be taken for syntax."""
+
+import re
+
+from langur.graph import CognitionGraph
+from langur.graph.nodes import Step
+from langur.view.geometry import OPEN_SUBTASKS
+from langur.view.layers import levels
+from langur.view.palette import colour
+from langur.view.scene import Item, Scene
+from langur.view.words import clip
+
+_SHAPES = {"task": "([])", "result": "([])", "pure": "()", "read": "[//]", "write": "[[]]"}
+_SYNTAX = re.compile(r"[^\w .,\u00a1-\U0010ffff]|[_\u00b0\u00b6\u00df\ufb02]")
+
+
+def mermaid(graph: CognitionGraph) -> str:
+    """The graph as a Mermaid flowchart. A step in a loop is one node, with the number of its runs."""
+    scene = Scene(graph)
+    found, names, lines = levels(scene), dict[Item, str](), ["flowchart TD"]
+
+    def write(group: Item | None, indent: str, depth: int) -> None:
+        for item in found[group].members:
+            name = names[item] = f"n{len(names)}"
+            deeper = depth + (item.shown.task is not None)
+            if item.shown in found and deeper <= OPEN_SUBTASKS:
+                lines.append(f'{indent}subgraph {name}["{_label(item)}"]')
+                write(item.shown, indent + "  ", deeper)
+                lines.append(f"{indent}end")
+            else:
+                shape = _SHAPES.get(item.node.effect if isinstance(item.node, Step) else item.kind, "{{}}")
+                half = len(shape) // 2
+                lines.append(f'{indent}{name}{shape[:half]}"{_label(item)}"{shape[half:]}')
+            for source, kind in found[group].sources[item].items():
+                edges.append(f"  {names[source]} {'-->' if kind == 'data' else '-.->'} {name}")
+
+    edges: list[str] = []
+    write(None, "  ", 0)
+    lines += edges
+    for state in ("done", "running", "waiting", "in_doubt", "failed", "skipped"):
+        if members := [name for item, name in names.items() if item.state == state]:
+            lines.append(f"  classDef {state} stroke:{colour(state)},stroke-width:2px")
+            lines.append(f"  class {','.join(members)} {state}")
+    return "\n".join(lines) + "\n"
+
+
+def _label(item: Item) -> str:
+    state = [] if item.state in ("pending", "planned", "done") else [item.state.replace("_", " ")]
+    notes = [*([f"×{len(item.runs):,}"] if item.runs else []), *item.mark_list, *state]
+    text = "Result" if item.kind == "result" else clip(item.label, 60)
+    return _SYNTAX.sub(lambda found: f"#{ord(found[0])};", " · ".join([text, *notes]))

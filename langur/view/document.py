@@ -1,0 +1,128 @@
+"""The viewer: one HTML file that holds its data, style and script, and may fetch nothing."""
+
+import json
+from base64 import b64encode
+from hashlib import sha256
+from html import escape
+from string import Template
+from typing import Any
+
+from langur.graph import CognitionGraph
+from langur.graph.nodes import Note, Step, Task
+from langur.view.assets import asset
+from langur.view.cards import face
+from langur.view.geometry import OPEN_SUBTASKS, SIZES
+from langur.view.layers import levels
+from langur.view.scene import FREE, Item, Scene
+from langur.view.words import clip, excerpt, plain, spent
+
+FORMAT = 1
+LONGEST, SHORTEST, ALL_RESULTS = 4000, 200, 4_000_000  # characters in a preview; a large run gets shorter ones
+SCRIPTS = ("elements.js", "geometry.js", "graph.js", "plan.js", "details.js", "timeline.js", "main.js")
+
+
+def snapshot(graph: CognitionGraph) -> dict[str, Any]:
+    """All that the page draws, as JSON data."""
+    scene = Scene(graph)
+    limit = max(SHORTEST, min(LONGEST, ALL_RESULTS // (len(scene.items) or 1)))
+    layers = {item: level.layers() for item, level in levels(scene).items()}
+    nodes = []
+    for item in scene.items:
+        node = _node(scene, item, limit)
+        nodes.append(node | {"layers": layers[item]} if item in layers else node)
+    return {
+        "format": FORMAT,
+        "run": graph.run.id,
+        "title": clip("; ".join(root.label for root in scene.roots), 300) or "No task yet",
+        "status": scene.status,
+        "totals": scene.totals,
+        "requests": [
+            {"node": one.node, "kind": one.kind, "message": excerpt(one.message, LONGEST)} for one in scene.requests
+        ],
+        "sizes": SIZES | {"subtasks": OPEN_SUBTASKS},
+        "layers": layers[None],
+        "nodes": nodes,
+    }
+
+
+def html(graph: CognitionGraph) -> str:
+    """The viewer, showing this graph."""
+    data, style, script = snapshot(graph), asset("graph.css", "page.css"), asset(*SCRIPTS)
+    policy = (
+        f"default-src 'none'; script-src {_hashed(script)}; style-src {_hashed(style)}; img-src data:; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    return Template(asset("page.html")).substitute(
+        policy=policy,
+        title=escape(data["title"]),
+        style=style,
+        symbols=asset("symbols.svg"),
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        script=script,
+    )
+
+
+def _hashed(source: str) -> str:
+    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
+
+
+def _node(scene: Scene, item: Item, limit: int) -> dict[str, Any]:
+    """What a run has in common with its template is sent once, with the template."""
+    node, graph, owner = item.node, scene.graph, item.owner
+    shown: dict[str, Any] = {"id": item.id, "owner": owner and owner.id, "state": item.state}
+    if owner and owner.runs:
+        shown["run"] = True
+    else:
+        shown |= {"kind": item.kind, "text": excerpt(item.label, LONGEST), **face(scene, item)}
+        shown["line"] = None if isinstance(node, Task) else node.line
+    if item.marks:
+        shown["marks"] = item.mark_list
+    if item.started is not None:
+        shown["started"], shown["ended"] = item.started, item.ended
+    if item.usage is not FREE:
+        shown["spent"] = spent(item.usage)
+    if item.task:
+        shown |= _task(graph, item.task)
+    if isinstance(node, Step):
+        shown |= _step(node, limit) | ({} if "run" in shown else {"effect": node.effect})
+    elif node.kind == "result" and (task := graph.task(node.task)).state == "done":
+        shown["result"] = excerpt(graph.step(task.step).result if task.step else task.result, LONGEST)
+    for source, edge in graph.pred[item.id].items() if item.id in graph else ():
+        if edge["kind"] in ("data", "order"):
+            shown.setdefault("sources" if edge["kind"] == "data" else "after", []).append(source)
+    return shown
+
+
+def _step(step: Step, limit: int) -> dict[str, Any]:
+    shown: dict[str, Any] = {
+        "arguments": [[plain(key), excerpt(value, LONGEST)] for key, value in step.arguments.items()]
+    }
+    if step.state == "done":
+        shown["result"] = excerpt(step.result, limit)
+    if step.error:
+        shown["error"] = excerpt(step.error, LONGEST)
+    if step.untrusted:
+        shown["untrusted"] = step.untrusted
+    if reason := getattr(step, "will_ask", None):
+        shown["asks"] = excerpt(reason, LONGEST)
+    if step.was or (step.replies and all(reply.reused for reply in step.replies)):
+        shown["reused"] = True
+    return shown
+
+
+def _task(graph: CognitionGraph, task: Task) -> dict[str, Any]:
+    notes = [note for name in graph.pred[task.id] if isinstance(note := graph.by_id[name], Note)]
+    plan = task.plan if task.draft is None else task.draft
+    shown: dict[str, Any] = {
+        "task": task.id,
+        "plan": plan and plain(plan),
+        "draft": task.draft is not None,
+        "notes": [[note.kind, excerpt(note.text, LONGEST)] for note in notes],
+    }
+    if task.fault:
+        shown |= {"error": excerpt(task.fault.error, LONGEST), "faultLine": task.fault.line}
+    if task.untrusted:
+        shown["untrusted"] = task.untrusted
+    if task.state == "done" and not task.step:
+        shown["result"] = excerpt(task.result, LONGEST)
+    return shown

@@ -1,0 +1,139 @@
+"""A run as an outline: rows for a program to style, and the same rows as plain text."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from langur.graph import CognitionGraph
+from langur.graph.nodes import Step, Task
+from langur.values import to_text
+from langur.view.scene import Item, Scene, urgency
+from langur.view.words import clip, count, duration, excerpt, money
+
+WIDTH = 100
+MAX_INDENT = 30
+GLYPHS = {"done": "✓", "failed": "✗", "in_doubt": "?", "waiting": "?", "running": "▸", "skipped": "-"}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Row:
+    """One line of an outline. Its texts are single lines, free of control characters."""
+
+    id: str
+    depth: int
+    kind: str  # a node's kind, "more" for the runs that were left out, or "text" for a line of an unchecked plan
+    label: str
+    state: str
+    guide: str = ""  # the lines that join it to its parent, as in "│  └─ "
+    effect: str | None = None
+    marks: tuple[str, ...] = ()
+    runs: int = 0  # how many steps a template unfolded into
+    started: float | None = None
+    seconds: float | None = None
+    cost: float | None = 0.0  # None if a price is unknown
+    note: str = ""  # its error, what it waits for, or a task's result
+
+
+def rows(graph: CognitionGraph, *, runs: int = 4) -> list[Row]:
+    """The tasks and their steps in plan order. Of a step in a loop, `runs` are listed: failed and waiting ones first."""
+    return _rows(Scene(graph), runs)
+
+
+def tree(graph: CognitionGraph) -> str:
+    """The outline as plain text."""
+    scene = Scene(graph)
+    footer = " · ".join([scene.status.replace("_", " "), *scene.totals]) if scene.roots else "No task yet."
+    return "\n".join([*map(_line, _rows(scene, 4)), footer])
+
+
+def _rows(scene: Scene, most: int) -> list[Row]:
+    found: list[Row] = []
+    # A stack, since subtasks can nest deeper than Python recurses.
+    stack: list[tuple[Item | list[Item], int, str, str]] = [(root, 0, "", "") for root in reversed(scene.roots)]
+    while stack:
+        item, depth, guide, indent = stack.pop()
+        if isinstance(item, list):
+            found.append(_more(item, depth, guide))
+            continue
+        found.append(_row(item, depth, guide))
+        if item.task and item.task.draft is not None:
+            found += _draft(item.task, depth + 1, indent + ("│  " if item.parts else "   "))
+        below = _some(item.runs, most) or [part for part in item.parts if part.kind != "result"]
+        for place, one in enumerate(reversed(below)):
+            deeper = indent + ("│  " if place else "   ") * (depth < MAX_INDENT)
+            stack.append((one, depth + 1, indent + ("├─ " if place else "└─ "), deeper))
+    return found
+
+
+def _some(runs: list[Item], most: int) -> list[Item | list[Item]]:
+    if len(runs) <= most + 1:
+        return list(runs)
+    chosen = set(sorted(runs, key=urgency)[:most])
+    return [*(run for run in runs if run in chosen), [run for run in runs if run not in chosen]]
+
+
+def _more(runs: list[Item], depth: int, guide: str) -> Row:
+    states = ", ".join(f"{n:,} {state.replace('_', ' ')}" for state, n in Counter(run.state for run in runs).items())
+    name, state = f"{runs[0].id}:more", min(runs, key=urgency).state
+    return Row(id=name, depth=depth, guide=guide, kind="more", label=f"… {len(runs):,} more: {states}", state=state)
+
+
+def _draft(task: Task, depth: int, guide: str) -> list[Row]:
+    lines = (task.draft or "").expandtabs(4).splitlines()
+    labels = [" " * min(len(line) - len(line.lstrip()), 40) + clip(line, 2 * WIDTH) for line in lines]
+    return [
+        Row(id=f"{task.id}:{number}", depth=depth, guide=guide, kind="text", label=label, state="draft")
+        for number, label in enumerate(labels, 1)
+    ]
+
+
+def _row(item: Item, depth: int, guide: str) -> Row:
+    node, label = item.node, item.label
+    unfolded = isinstance(node, Step) and item.owner and item.owner.runs
+    if isinstance(node, Step) and unfolded:
+        arguments = (clip(to_text(value), 40) for key, value in node.arguments.items() if key != "returns")
+        label = f"{node.id.rpartition('/')[2]}({', '.join(arguments)})"
+    return Row(
+        id=item.id,
+        depth=depth,
+        guide=guide,
+        kind=item.kind,
+        label=clip(label, WIDTH),
+        state=item.state,
+        effect=node.effect if isinstance(node, Step) and not unfolded else None,
+        marks=tuple(mark for mark in item.mark_list if not (unfolded and mark == "model")),
+        runs=len(item.runs),
+        started=item.started,
+        seconds=item.seconds,
+        cost=item.usage.cost,
+        note=clip(_note(item), 2 * WIDTH),
+    )
+
+
+def _note(item: Item) -> str:
+    node = item.node
+    if item.request:
+        return f"waits: {item.request.message}"
+    if isinstance(node, Step):
+        return node.error or ""
+    if not isinstance(node, Task):
+        return ""
+    if node.draft is not None:
+        return "this plan is checked at the next run"
+    if node.fault:
+        return node.fault.error
+    return f"result: {excerpt(node.result, 4 * WIDTH)}" if node.state == "done" and node.result is not None else ""
+
+
+def _line(row: Row) -> str:
+    if row.kind in ("more", "text"):
+        return row.guide + row.label
+    tags = ["write"] * (row.effect == "write") + [mark for mark in row.marks if mark != "else"]
+    figures = [
+        f"[{', '.join(tags)}]" if tags else "",
+        count(row.runs, "run") if row.runs else "",
+        "" if row.seconds is None else duration(row.seconds),
+        money(row.cost),
+        f"({row.note})" if row.note else "",
+    ]
+    head = f"{row.guide}{GLYPHS.get(row.state, '○')} {'else: ' * ('else' in row.marks)}{row.label}"
+    return "  ".join([head, *filter(None, figures)])

@@ -1,0 +1,71 @@
+"""Data as short text that is safe to show on a terminal, in XML and on a page."""
+
+import json
+import re
+from typing import Any
+from unicodedata import east_asian_width
+
+from langur.answers import printable
+from langur.usage import Usage
+from langur.values import brief
+
+_NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
+_pieces = json.JSONEncoder(ensure_ascii=False, indent=2, default=brief).iterencode
+
+
+def plain(text: str) -> str:
+    return text if text.isprintable() else _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], printable(text))
+
+
+def clip(text: str, columns: int) -> str:
+    """One line, at most this wide in a fixed-width font."""
+    line = plain(" ".join(text[: columns * 20].split()))
+    if line.isascii():
+        return line if len(line) <= columns else f"{line[: columns - 1]}…"
+    used, fits = 0, 0
+    for letter in line:
+        used += 2 if east_asian_width(letter) in "WF" else 1
+        fits += used < columns
+        if used > columns:
+            return f"{line[:fits]}…"
+    return line
+
+
+def excerpt(value: Any, limit: int) -> str:
+    """The start of a value, with a mark if there is more. A long list is read only that far."""
+    if type(value) is int:
+        return str(value)
+    text = value if isinstance(value, str) else ""
+    for piece in () if isinstance(value, str) else _pieces(value):
+        if len(text := text + piece) > limit:
+            break
+    if len(text) <= limit:
+        return plain(text)
+    size = (
+        count(len(value), "character" if isinstance(value, str) else "item")
+        if isinstance(value, str | list | dict)
+        else "more"
+    )
+    return f"{plain(text[:limit])}… [cut: {size} in all]"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
+
+
+def money(cost: float | None) -> str:
+    """Nothing for what was free. An unknown price is never shown as zero."""
+    if not cost:
+        return "price unknown" if cost is None else ""
+    return f"${cost:,.2f}" if cost >= 0.1 else f"${cost:.4f}" if cost >= 0.0001 else "<$0.0001"
+
+
+def spent(usage: Usage) -> list[str]:
+    calls = count(usage.model_calls, "model call") if usage.model_calls else ""
+    return [part for part in (calls, count(usage.tokens, "token") if usage.tokens else "", money(usage.cost)) if part]
