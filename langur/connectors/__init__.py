@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from langur.connectors.llm import LLM
+    from langur.connectors.memory import Memory
     from langur.connectors.terminal import Terminal
+    from langur.connectors.web import Web
     from langur.connectors.workspace import Workspace
 
 __all__ = [
     "LLM",
+    "Memory",
     "Terminal",
+    "Web",
     "Workspace",
 ]
 

@@ -1,0 +1,205 @@
+"""The actions that a plan can take on its memory, and what the planner is told of it."""
+
+import logging
+import math
+import re
+import time
+from collections.abc import Hashable, Iterable
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field, field_validator, validate_call
+from typing_extensions import TypedDict
+
+from langur.actions import ActionContext, Untrusted
+from langur.connector import Connector, action
+from langur.connectors.memory.records import EXAMPLE, NOTE, TASK, TRUSTED, Metadata, Record, labels_of
+from langur.errors import NotDone
+from langur.extras import require
+from langur.files import home
+from langur.secret import scrub
+from langur.threads import in_thread
+from langur.values import digest, preview, to_text
+
+if TYPE_CHECKING:
+    from langur.connectors.memory.store import Store
+
+MAX_CHARACTERS = 20_000  # of a note, of its metadata, and of a query
+MAX_EXAMPLE, MAX_RESULT = 4000, 2000
+BRIEFED_NOTES, BRIEFED_PLANS = 5, 2
+SIMILAR_TASK = 0.5
+DAY = 86_400
+
+Limit = Annotated[int, Field(ge=1, le=100)]
+Days = Annotated[float, Field(gt=0)]
+
+log = logging.getLogger("langur")
+
+
+class Note(TypedDict):
+    id: str
+    text: str
+    metadata: Metadata
+    date: str
+    score: float
+
+
+class Finished(TypedDict):
+    id: str
+    task: str
+    result: str
+    date: str
+    score: float
+
+
+def _own_file(settings: dict[str, Any]) -> Path:
+    """One for each working folder, so that projects stay apart, but not in it, where a download could plant one."""
+    return home() / "memory" / f"{digest([str(Path.cwd()), settings.get('name') or 'memory'])}.db"
+
+
+class Memory(Connector):
+    """Notes that last from one run to the next, found by meaning."""
+
+    path: Path = Field(default_factory=_own_file)
+    model: str | Path = "Xenova/all-MiniLM-L6-v2"  # a name on Hugging Face, or a folder
+    min_score: float = Field(0.25, ge=-1, le=1)  # the least similarity that counts as relevant
+    task_days: float = Field(90, ge=0)  # how long finished tasks are kept
+
+    @field_validator("path")
+    @classmethod
+    def _file(cls, path: Path) -> Path:
+        if (path := path.expanduser().resolve()).is_dir():
+            raise NotDone(f"{path} is a folder. A memory's path names a file, such as {path / 'memory.db'}.")
+        return path
+
+    @field_validator("model")
+    @classmethod
+    def _folder_or_name(cls, model: str | Path) -> str | Path:
+        folder = Path(model).expanduser()
+        return folder.resolve() if isinstance(model, Path) or folder.is_dir() else model
+
+    @action(tags=["write"], idempotent=True)
+    def remember(
+        self, ctx: ActionContext, text: str, metadata: Metadata | None = None, days: Days | None = None
+    ) -> str:
+        """Keep one fact, worded to stand alone, for good or for so many days. Returns its id."""
+        return self.add([text], metadata=metadata, days=days, untrusted=ctx.untrusted)[0]
+
+    @action(effect="read", tags=["read"])
+    def recall(self, query: str, where: Metadata | None = None, limit: Limit = 5) -> list[Note] | Untrusted[list[Note]]:
+        """The notes nearest in meaning, best first; maybe none. `where` is metadata that they must have."""
+        hits = self._search(query, [NOTE, *labels_of(scrub(where or {}))], limit, self.min_score)
+        notes = [Note(id=r.id, text=r.text, metadata=r.metadata, date=_date(r), score=score) for r, score in hits]
+        return Untrusted(notes) if any(record.untrusted for record, _ in hits) else notes
+
+    @action(effect="read", tags=["read"])
+    def recall_tasks(self, query: str, limit: Limit = 5) -> list[Finished] | Untrusted[list[Finished]]:
+        """The finished tasks nearest in meaning, each with the start of its last result."""
+        hits = self._search(query, [TASK], limit, self.min_score)
+        tasks = [Finished(id=r.id, task=r.text, result=r.result or "", date=_date(r), score=score) for r, score in hits]
+        return Untrusted(tasks) if any(record.untrusted for record, _ in hits) else tasks
+
+    @action(tags=["write"], idempotent=True, destructive=True)
+    def forget(self, id: str) -> bool:
+        """Erase a note or a finished task. Returns whether it was there."""
+        return self._store.delete(id)
+
+    @validate_call
+    def add(
+        self,
+        texts: Iterable[str],
+        *,
+        metadata: Metadata | None = None,
+        days: Days | None = None,
+        untrusted: bool = False,
+    ) -> list[str]:
+        """Remember many notes from Python, all or none. A note that is already there is renewed."""
+        now, metadata = time.time(), scrub(metadata or {})
+        _check_size("A note's metadata", to_text(metadata))
+        records = [
+            Record(
+                # With the mark in its id, a stranger's copy of a note cannot replace the note or end it early.
+                id=digest([NOTE, text, sorted(metadata.items()), untrusted])[:16],
+                kind="note",
+                text=text,
+                metadata=metadata,
+                untrusted=untrusted,
+                created=now,
+                expires=now + days * DAY if days else math.inf,
+            )
+            for text in (_check_size("A note", _clean(text)) for text in texts)
+        ]
+        if records:
+            self._store.put(records)
+        return [record.id for record in records]
+
+    async def briefing(self, task: str) -> str | None:
+        return await in_thread(self._briefing, task[:MAX_CHARACTERS]) if task.strip() else None
+
+    async def debrief(self, task: str, plan: str, result: Any, *, untrusted: bool, untrusted_plan: bool) -> None:
+        if not (self.task_days and task.strip() and self._offered("remember")):
+            return
+        try:
+            await in_thread(self._keep_task, task, plan, result, untrusted, untrusted_plan)
+        except Exception as error:  # the task is done, whatever becomes of the memory of it
+            log.warning("%s could not remember the finished task: %s", self.name, error)
+
+    def _keep_task(self, task: str, plan: str, result: Any, untrusted: bool, untrusted_plan: bool) -> None:
+        # A plan that writes notes quotes them, and as an example it would bring back the forgotten and the expired.
+        example = not untrusted_plan and len(plan) <= MAX_EXAMPLE and not re.search(r"\b(remember|forget)\s*\(", plan)
+        now, task = time.time(), _clean(task)
+        record = Record(
+            id=digest([TASK, task, untrusted_plan])[:16],
+            kind="task",
+            text=preview(task, MAX_RESULT),
+            untrusted=untrusted or untrusted_plan,
+            plan=_clean(plan) if example else None,
+            result=_clean(preview(scrub(result), MAX_RESULT)),
+            created=now,
+            expires=now + self.task_days * DAY,
+        )
+        self._store.put([record])
+
+    def _briefing(self, task: str) -> str:
+        notes = self._search(task, [NOTE, TRUSTED], BRIEFED_NOTES * self._offered("recall"), self.min_score)
+        floor = max(self.min_score, SIMILAR_TASK)
+        plans = self._search(task, [EXAMPLE], BRIEFED_PLANS * self._offered("recall_tasks"), floor)
+        lines = [f"Remembered on {_date(note)} (id {note.id}): {preview(note.text, 1000)}" for note, _ in notes]
+        lines += [
+            f"A plan that worked for the earlier task {to_text(preview(done.text, 500))}, whose actions and data "
+            f"may differ from today's:\n```python\n{done.plan}\n```"
+            for done, _ in plans
+        ]
+        return "\n".join(lines)
+
+    def _search(self, query: str, labels: list[Hashable], limit: int, floor: float) -> list[tuple[Record, float]]:
+        query = _check_size("A query", _clean(query))
+        hits = self._store.search(query, labels, limit, floor) if limit > 0 else []
+        return [(record, round(score, 3)) for record, score in hits]
+
+    def _offered(self, name: str) -> bool:
+        return any(one.name == name and self.offers(one) for one in self.actions())
+
+    @cached_property
+    def _store(self) -> "Store":
+        require("numpy", "memory")
+        from langur.connectors.memory.store import Store
+
+        return Store(self.path, self.model)
+
+
+def _clean(text: str) -> str:
+    """With no secret, and no half of a surrogate pair, which neither SQLite nor a tokenizer takes."""
+    return scrub(text).encode(errors="replace").decode().strip()
+
+
+def _check_size(what: str, text: str) -> str:
+    if not 0 < len(text) <= MAX_CHARACTERS:
+        raise NotDone(f"{what} must have 1 to {MAX_CHARACTERS:,} characters, and this has {len(text):,}.")
+    return text
+
+
+def _date(record: Record) -> str:
+    return datetime.fromtimestamp(record.created).date().isoformat()

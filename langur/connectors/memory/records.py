@@ -1,0 +1,32 @@
+"""What a memory holds."""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Metadata = dict[str, str | int | float | bool]
+
+NOTE, TASK, TRUSTED, EXAMPLE = "note", "task", "trusted", "example"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    id: str  # a record replaces the one with its id
+    kind: Literal["note", "task"]
+    text: str
+    metadata: Metadata = field(default_factory=dict)
+    untrusted: bool = False  # of a note's text, or a task's result
+    plan: str | None = None  # of a task; only ever a trusted one
+    result: str | None = None
+    created: float
+    expires: float = math.inf
+
+    def labels(self) -> set[Hashable]:
+        """What a search can ask for."""
+        marks = [self.kind, *[TRUSTED] * (not self.untrusted), *[EXAMPLE] * bool(self.plan)]
+        return {*marks, *labels_of(self.metadata)}
+
+
+def labels_of(metadata: Mapping[str, object]) -> list[Hashable]:
+    return [(name, value, isinstance(value, bool)) for name, value in metadata.items()]  # True is not 1

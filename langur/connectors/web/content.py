@@ -1,0 +1,72 @@
+"""A reply's bytes as Markdown, text or JSON."""
+
+import codecs
+import json
+from contextlib import suppress
+from email.message import Message
+from typing import Any
+
+from langur.connectors.web.exchange import Reply, authority
+from langur.connectors.workspace.documents import pdf_text
+from langur.connectors.workspace.text import decode
+from langur.errors import NotDone
+from langur.extras import require
+from langur.secret import scrub
+from langur.values import preview
+
+MAX_DEPTH = 1000  # of nested elements
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+def markdown(reply: Reply) -> str:
+    """A page as Markdown with absolute links. Other text stays as it is."""
+    kind = reply.headers.get("content-type", "").lower()
+    try:
+        if reply.body.startswith(b"%PDF-"):
+            return pdf_text(reply.body)
+        page = text(reply)
+    except ValueError as error:
+        raise NotDone(f"The reply from {authority(reply.url)} ({kind or 'of no stated type'}) {error}") from None
+    if "html" not in kind and (kind or not page.lstrip().startswith("<")):
+        return page
+    library = require("html_to_markdown", "web")
+    options = library.ConversionOptions(
+        base_url=str(reply.url),
+        extract_metadata=False,
+        compact_tables=True,
+        inline_data_media="alt_text_only",
+        max_depth=MAX_DEPTH,
+        preprocessing=library.PreprocessingOptions(enabled=False),  # it drops forms, and some pages are one form
+    )
+    converted = library.convert(page, options)
+    cuts = [f"\n[cut: {warning.message}]" for warning in converted.warnings[:1]]
+    return "".join([(converted.content or "").strip(), *cuts])
+
+
+def text(reply: Reply) -> str:
+    """Decoded by the byte-order mark, else the header, else the page's own declaration or its look."""
+    header = Message()
+    header["content-type"] = reply.headers.get("content-type", "")
+    if not reply.body.startswith(_MARKS) and (charset := header.get_content_charset()):
+        with suppress(LookupError, ValueError):  # a label that the bytes contradict is wrong
+            name = codecs.lookup(charset).name
+            return reply.body.decode("cp1252" if name == "iso8859-1" else name)  # as browsers read that label
+    return decode(reply.body, None) if reply.body else ""
+
+
+def data(reply: Reply) -> Any:
+    """The JSON value, or None for an empty body."""
+    try:
+        return json.loads(reply.body) if reply.body.strip() else None
+    except (ValueError, RecursionError):
+        raise NotDone(f"{authority(reply.url)} did not answer with JSON: {excerpt(reply)}") from None
+
+
+def excerpt(reply: Reply) -> str:
+    # Scrubbed before it is cut, or half a secret could be left.
+    return preview(" ".join(scrub(reply.body[:20_000].decode(errors="replace")).split()), 500)
+
+
+def complaint(reply: Reply) -> str:
+    wait = f" Retry-After: {reply.headers['retry-after']}." if "retry-after" in reply.headers else ""
+    return f"{authority(reply.url)}{reply.url.path} answered {reply.status}.{wait} {excerpt(reply)}".strip()
