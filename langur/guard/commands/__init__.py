@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from langur.guard.commands.finding import Finding
+from langur.guard.commands.finding import Finding, weigh
+from langur.guard.commands.sql import sql_concerns
 
 __all__ = ["Finding", "judge_command", "judge_sql"]
 
@@ -16,9 +17,11 @@ def judge_command(
     programs: Collection[str] | None = None,
 ) -> Finding:
     """Judge shell text, or the arguments of one program, as if run in `folder`. `programs` is an allow-list."""
-    return Finding("ask", "the command could not be read")
+    from langur.guard.commands.shell import Reading
+
+    return weigh(Reading(Path(folder or "."), programs).concerns(command), strict=strict)
 
 
 def judge_sql(sql: str, *, strict: bool = False, maybe: bool = False) -> Finding:
     """Judge SQL. With `maybe`, text that is not SQL at all, such as a search query, is allowed."""
-    return Finding("allow") if maybe else Finding("ask", "the SQL could not be read")
+    return weigh(sql_concerns(sql, maybe=maybe), strict=strict)

@@ -1,11 +1,20 @@
-"""What a judge says of a command or a statement."""
+"""What is said of a command or a statement, and how much each kind of concern weighs."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Verdict = Literal["allow", "ask", "block"]
-_ORDER = ("allow", "ask", "block")
+Kind = Literal["forbidden", "destructive", "opaque", "unusual", "ordinary"]
+
+# Under the default rules, and under the strict ones.
+_VERDICTS: dict[Kind, tuple[Verdict, Verdict]] = {
+    "forbidden": ("block", "block"),
+    "destructive": ("ask", "block"),
+    "opaque": ("ask", "block"),
+    "unusual": ("ask", "ask"),
+    "ordinary": ("allow", "ask"),
+}
 
 
 @dataclass(frozen=True)
@@ -14,9 +23,15 @@ class Finding:
     reason: str = ""
 
 
-ALLOWED = Finding("allow")
+class Concern(NamedTuple):
+    kind: Kind
+    reason: str
 
 
-def worst(findings: Iterable[Finding]) -> Finding:
-    """The first of the gravest findings."""
-    return max(findings, key=lambda finding: _ORDER.index(finding.verdict), default=ALLOWED)
+def weigh(concerns: Iterable[Concern], *, strict: bool) -> Finding:
+    """The verdict of the gravest concern."""
+    kinds = list(_VERDICTS)
+    ranked = sorted(concerns, key=lambda concern: kinds.index(concern.kind))
+    if not ranked or (verdict := _VERDICTS[ranked[0].kind][strict]) == "allow":
+        return Finding("allow")
+    return Finding(verdict, ranked[0].reason)

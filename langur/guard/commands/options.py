@@ -1,0 +1,51 @@
+"""Split a program's arguments into options and operands, as getopt does."""
+
+from dataclasses import dataclass, field
+
+from langur.guard.commands.words import likely
+
+
+def _among(option: str, names: str) -> bool:
+    """A long option may be cut short, as `--forc` for `--force`."""
+    abbreviates = option.startswith("--") and len(option) > 2
+    return any(name == option or (abbreviates and name.startswith(option)) for name in names.split())
+
+
+@dataclass
+class Arguments:
+    options: list[tuple[str, str]] = field(default_factory=list)
+    operands: list[str] = field(default_factory=list)
+
+    def values(self, names: str) -> list[str]:
+        return [value for option, value in self.options if _among(option, names)]
+
+    def has(self, names: str) -> bool:
+        return bool(self.values(names))
+
+
+def split(words: list[str], valued: str = "", *, until: int | None = None, last: str = "") -> Arguments:
+    """`valued` names the options that take a value. Options end at operand number `until`, or after one in `last`."""
+    found, rest, takers = Arguments(), iter(words), valued.split()
+    for word in rest:
+        plain = likely(word)
+        if plain == "--":
+            found.options.append(("--", ""))
+            break
+        if not plain.startswith("-") or plain == "-":
+            found.operands.append(word)
+            if until is not None and len(found.operands) > until:
+                break
+        elif plain.startswith("--") or plain in takers:
+            option, equals, value = word.partition("=")
+            option = likely(option)
+            found.options.append((option, next(rest, "") if not equals and option in takers else value))
+        else:
+            for letter in plain[1:]:
+                if f"-{letter}" in takers:
+                    found.options.append((f"-{letter}", word[word.index(letter) + 1 :] or next(rest, "")))
+                    break
+                found.options.append((f"-{letter}", ""))
+        if found.options and found.options[-1][0] in last.split():
+            break
+    found.operands += rest
+    return found

@@ -1,0 +1,180 @@
+"""What programs do to files, to the machine and to services. Lists of names are separated by spaces."""
+
+from dataclasses import dataclass
+
+from langur.guard.commands.finding import Kind
+from langur.guard.commands.places import Touch
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Applies to `programs` when given one of `options`, none of `unless`, and operands that start as `words`.
+
+    `words` is a regular expression. `paths` says which of the remaining operands a Touch falls on: "all", "last",
+    "rest" (all but the first), "sources" (all but the last), "here", a prefix such as "of=", or options' names.
+    """
+
+    programs: str
+    effect: Touch | Kind
+    words: str = ""
+    options: str = ""
+    unless: str = ""
+    paths: str = "all"
+    does: str = ""
+
+
+_INTO = "-t --target-directory"
+_ANY = r"(\S+ )*?"
+_PACKAGERS = "pip pipx uv poetry conda mamba micromamba npm pnpm yarn bun gem cargo go"
+_SYSTEM_PACKAGERS = "apt apt-get aptitude dnf yum zypper apk brew snap"
+_CLOUDS = "aws az gcloud gsutil doctl heroku fly flyctl"
+
+RULES = (
+    Rule("rm rmdir unlink srm trash trash-put rimraf del erase rd remove-item", "delete"),
+    Rule("shred wipe truncate", "wipe"),
+    Rule("dd", "wipe", paths="of="),
+    Rule("tee sponge", "overwrite", unless="-a --append"),
+    Rule("tee touch mkdir ln link", "change"),
+    Rule("cp mv install ln", "overwrite", paths="last", unless=_INTO),
+    Rule("cp mv install ln", "overwrite", paths=_INTO),
+    Rule("mv", "overwrite", paths="all"),
+    Rule("mv", "destructive", words=_ANY + "/dev/null", does="discards a file"),
+    Rule("cp", "wipe", words="/dev/(null|zero|u?random)"),
+    Rule("rsync scp", "overwrite", paths="last", unless="--dry-run"),
+    Rule("rsync", "wipe", paths="last", unless="-n --dry-run",
+         options="--delete-before --delete-during --delete-delay --delete-after --delete-excluded"),
+    Rule("rsync", "delete", options="--remove-source-files", paths="sources"),
+    Rule("rsync scp", "unusual", words=_ANY + r"[^/\s]+:\S*", does="copies to or from another machine"),
+    Rule("chmod chown chgrp chattr setfacl", "change", paths="rest"),
+    Rule("chmod chown chgrp", "wipe", options="-R --recursive", paths="rest"),
+    Rule("sed", "overwrite", options="-i --in-place", unless="-e -f --expression --file", paths="rest"),
+    Rule("sed", "overwrite", options="-i --in-place", paths="last"),
+    Rule("gzip bzip2 xz gunzip", "overwrite", unless="-c -k -l -t --stdout --keep"),
+    Rule("sort curl gcc g++ cc clang", "overwrite", paths="-o --output"),
+    Rule("wget", "overwrite", paths="-O --output-document"),
+    Rule("tar", "delete", options="--remove-files"),
+    Rule("tar", "overwrite", options="-c --create", paths="-f --file"),
+    Rule("tar", "overwrite", options="-x --extract", paths="-C --directory"),
+    Rule("unzip", "overwrite", paths="-d"),
+    Rule("zip", "delete", options="-m --move", paths="rest"),
+    # Git: work that no commit holds, and history.
+    Rule("git", "wipe", "clean", unless="-n --dry-run", paths="here"),
+    Rule("git", "wipe", "reset", "--hard --merge", paths="here"),
+    Rule("git", "wipe", "checkout|switch", "-f --force --discard-changes -B --", paths="here"),
+    Rule("git", "wipe", r"checkout (\S+ )?\.\S*", paths="here"),
+    Rule("git", "wipe", r"checkout \S+ \S+", paths="here"),
+    Rule("git", "wipe", "restore", unless="-S --staged", paths="here"),
+    Rule("git", "wipe", "restore", "-W --worktree", paths="here"),
+    Rule("git", "delete", "rm|worktree remove", unless="--cached -n --dry-run"),
+    Rule("git", "wipe", "branch", "-D -M -f --force", paths="here"),
+    Rule("git", "wipe", "stash (drop|clear)|reflog (expire|delete)|filter-branch|filter-repo|prune", paths="here"),
+    Rule("git", "wipe", "gc|update-ref", "--prune -d", paths="here"),
+    Rule("git", "overwrite", "diff|log|show|archive", paths="--output"),
+    Rule("git", "forbidden", "push", "-f --force -d --delete --mirror --prune", does="rewrites a remote's history"),
+    Rule("git", "forbidden", rf"push {_ANY}[+:]\S+", does="rewrites a remote's history"),
+    Rule("git", "destructive", "push", "--force-with-lease", does="rewrites a remote's history"),
+    Rule("git", "unusual", r"config (set )?(alias\.\S+|core\.(hookspath|fsmonitor|sshcommand|pager|editor)) \S+",
+         does="sets a command that runs later"),
+    # The machine.
+    Rule("mkfs mke2fs mkswap wipefs blkdiscard lvremove vgremove pvremove", "forbidden", does="erases a disk"),
+    Rule("fdisk sfdisk cfdisk gdisk sgdisk parted", "forbidden", unless="-l --list", does="repartitions a disk"),
+    Rule("diskutil zfs zpool cryptsetup", "forbidden", r"erase\w*|destroy|luks(format|erase)", does="erases a disk"),
+    Rule("shutdown reboot halt poweroff telinit killall5", "forbidden", does="stops the machine"),
+    Rule("systemctl init", "forbidden", "poweroff|reboot|halt|kexec|0|6", does="stops the machine"),
+    Rule("userdel groupdel deluser", "forbidden", does="deletes an account"),
+    Rule("crontab", "forbidden", options="-r", does="deletes scheduled jobs"),
+    Rule("iptables ip6tables", "forbidden", options="-F --flush", does="deletes firewall rules"),
+    Rule("kill pkill killall", "destructive", unless="-l", does="ends processes"),
+    Rule("systemctl service launchctl", "destructive", _ANY + "(stop|restart|disable|mask|kill|unload)",
+         does="stops a service"),
+    Rule(_SYSTEM_PACKAGERS, "destructive", "remove|purge|autoremove|erase|del|uninstall", does="removes programs"),
+    Rule("crontab at batch", "unusual", unless="-l", does="schedules commands"),
+    Rule("sudo doas su runuser pkexec", "unusual", does="acts as another user"),
+    Rule("passwd chpasswd useradd usermod visudo umount swapoff insmod rmmod iptables nft ufw", "unusual",
+         does="changes the machine"),
+    # Services.
+    Rule("docker podman", "forbidden", r"(system|volume) (prune|rm|remove)", does="deletes stored data"),
+    Rule("docker podman", "destructive", r"(\w+ )?(rm|rmi|prune|kill)", does="removes containers or images"),
+    Rule("docker podman docker-compose", "destructive", "(compose )?down", "-v --volumes", does="deletes volumes"),
+    Rule("kubectl oc helm", "forbidden", "delete|drain|uninstall", does="deletes from a cluster"),
+    Rule("terraform tofu terragrunt pulumi cdk", "forbidden", "destroy", does="destroys infrastructure"),
+    Rule("terraform tofu terragrunt pulumi cdk", "destructive", "apply|up|deploy", does="changes infrastructure"),
+    Rule(_CLOUDS, "forbidden", _ANY + r"(rm|rb|(delete|terminate)(-\S+)?|\S*destroy)", does="deletes cloud resources"),
+    Rule("aws", "forbidden", "s3 sync", "--delete", does="deletes cloud resources"),
+    Rule("rclone", "destructive", "delete|deletefile|purge|sync|move", does="deletes files"),
+    Rule("gh glab", "forbidden", r"\S+ delete", does="deletes from a code host"),
+    Rule("dropdb dropuser", "destructive", does="drops a database or its user"),
+    Rule("mysqladmin", "destructive", _ANY + "(drop|shutdown)", does="drops or stops a database"),
+    Rule("redis-cli valkey-cli", "destructive", _ANY + "(flushall|flushdb|del|unlink|shutdown)", does="deletes keys"),
+    Rule("npm pnpm yarn cargo gem uv poetry twine", "unusual", "publish|unpublish|yank|upload",
+         does="changes a public registry"),
+    Rule("nc ncat netcat", "opaque", options="-e -c --exec --sh-exec", does="hands a program to the network"),
+    Rule("alias", "opaque", r"\S+=\S*", does="changes what a name runs"),
+    Rule("hash enable", "opaque", options="-p -f", does="changes what a name runs"),
+    Rule("parallel", "opaque", does="builds commands from its input"),
+    Rule("sed", "opaque", _ANY + r"([\d,$]*e .*|s/[^/]*/[^/]*/[gi]*e[gi]*)", does="runs commands from its script"),
+    Rule("awk gawk mawk nawk", "opaque", r'.*(system *\(|\|&? *getline|print[^;}]{0,200}[|>] *").*',
+         does="runs commands or writes files from its script"),
+    # Only the strict rules ask about these.
+    Rule("curl wget ssh scp sftp ftp rsync nc ncat netcat socat telnet", "ordinary", does="uses the network"),
+    Rule("git", "ordinary", "push|pull|fetch|clone|rebase", does="uses the network or rewrites history"),
+    Rule(f"{_PACKAGERS} {_SYSTEM_PACKAGERS}", "ordinary", "(pip )?(install|i|ci|add|get|sync|uninstall|remove)",
+         does="installs or removes packages"),
+    Rule("npx uvx bunx", "ordinary", does="fetches and runs a package"),
+    Rule("chmod chown chgrp", "ordinary", does="changes permissions"),
+    Rule(f"docker podman kubectl helm {_CLOUDS}", "ordinary", does="acts outside the working folder"),
+)  # fmt: skip
+
+# The options that take a value, which must not be mistaken for an operand or for another option.
+VALUED = {
+    "git": "-C -c --git-dir --work-tree --namespace -e --exclude -m --message -b -B --output",
+    "truncate": "-s --size -r --reference",
+    "shred": "-n --iterations -s --size",
+    "touch": "-r --reference -d --date -t",
+    "mkdir": "-m --mode",
+    "cp mv ln": f"{_INTO} -S --suffix",
+    "install": f"{_INTO} -m --mode -o --owner -g --group",
+    "rsync": "-e --rsh --exclude --include -f --filter",
+    "scp": "-i -P -o -F -J",
+    "sed": "-e -f --expression --file",
+    "sort gcc g++ cc clang": "-o --output",
+    "curl": "-o --output -H -d -X -u -A -F -w",
+    "wget": "-O --output-document",
+    "tar": "-f --file -C --directory -I --to-command --use-compress-program",
+    "unzip": "-d",
+    "rg": "--pre",
+    "docker podman docker-compose": "-H --host --context --file -f -p --project-name",
+    "kubectl oc helm": "-n --namespace --context --kube-context --kubeconfig",
+    "psql": "-c --command -f --file -d --dbname -h --host -p --port -U --username -v -o -F -P",
+    "mysql mariadb": "-e --execute --init-command -u --user -h --host -P --port -D --database",
+    "sqlite3 duckdb": "-cmd -c -s -init -separator -nullvalue",
+}
+# The options that name the directory which a program works in.
+DIRECTORY = {"git": "-C --work-tree --git-dir"}
+# The options whose value is a shell command.
+COMMAND_OPTIONS = {"tar": "-I --to-command --use-compress-program", "rsync": "-e --rsh", "rg": "--pre"}
+# Git settings, given with -c, whose value is a shell command.
+GIT_COMMANDS = r"(?is)(?:alias\.[^=]+|core\.(?:pager|editor|sshcommand|fsmonitor)|diff\.external|\w+\.helper)=!?(.*)"
+
+# Database clients: the options that hold SQL, and the operand from which on all are SQL.
+SQL_CLIENTS = {
+    "psql": ("-c --command", None),
+    "mysql mariadb": ("-e --execute --init-command", None),
+    "sqlite3 duckdb": ("-cmd -c -s", 1),
+}
+# Clients' own commands that only look.
+CLIENT_QUERIES = r"\\(d\w*|l|x|timing|conninfo|q)\+?( [\w.*]+)?|\.(tables|schema|headers?|mode|indexes|dump)( \w+)*"
+
+# Variables whose value is run as a command, that load code into other programs, or that redirect a lookup.
+COMMAND_VARIABLES = r"(GIT_|MAN)?(PAGER|EDITOR)|VISUAL|GIT_(SSH(_COMMAND)?|EXTERNAL_DIFF|SEQUENCE_EDITOR)|PROMPT_COMMAND"
+CODE_VARIABLES = r"LD_PRELOAD|LD_AUDIT|DYLD_INSERT_LIBRARIES|BASH_ENV|BASH_ALIASES.*|BASH_CMDS.*|PS4|CDPATH|HOME"
+
+# An allow-list need not name these builtins, which run nothing and write nothing.
+ALWAYS_LISTED = "cd pwd true false : test [ exit"
+# A program's name among the arguments of these is only a mention.
+MENTIONERS = (
+    "echo printf grep egrep fgrep rg ag ack man info help tldr which type whereis whatis apropos ls cat head tail wc "
+    "diff file stat test [ pytest pgrep jq make"
+)
+# Among the arguments of any other program, these are taken for the start of a command.
+SUSPECTS = "rm rmdir unlink shred dd mkfs wipefs find git sudo xargs rsync chmod chown"
