@@ -7,10 +7,14 @@ from functools import cached_property
 from textwrap import indent
 from typing import Self
 
+from langur import selection
 from langur.actions import Action
 from langur.connector import Connector
 from langur.errors import LangurError, did_you_mean
 from langur.schemas import describe
+from langur.values import preview
+
+MAX_STUB = 12_000  # characters
 
 
 def plan_name(name: str) -> str:
@@ -20,8 +24,11 @@ def plan_name(name: str) -> str:
 
 
 class Catalog:
-    def __init__(self, actions: Mapping[str, Action], connectors: Mapping[str, Connector]) -> None:
+    def __init__(
+        self, actions: Mapping[str, Action], connectors: Mapping[str, Connector], asked: Iterable[str] = ()
+    ) -> None:
         self.actions, self.connectors = dict(actions), dict(connectors)
+        self._asked = frozenset(asked)  # shown in full, however many actions there are
 
     @classmethod
     def of(cls, things: Iterable[Connector | Action]) -> Self:
@@ -52,6 +59,7 @@ class Catalog:
     def only(self, labels: Iterable[str]) -> "Catalog":
         """The part that these connector and action names admit. Raises ValueError for an unknown one."""
         admitted: set[str] = set()
+        asked: set[str] = set()
         for label in labels:
             found = [full for full in self.actions if full == label or full.startswith(f"{label}.")]
             found = found or self.bare_names.get(label, [])
@@ -59,19 +67,49 @@ class Catalog:
                 hint = did_you_mean(label, [*self.actions, *self.connectors])
                 raise ValueError(f"there is no connector or action {label!r}.{hint}")
             admitted.update(found)
+            asked.update(full for full in found if not full.startswith(f"{label}."))
         owners = {full.partition(".")[0] for full in admitted}
         return Catalog(
             {full: one for full, one in self.actions.items() if full in admitted},
             {name: connector for name, connector in self.connectors.items() if name in owners},
+            asked,
         )
 
     def stubs(self, task: str) -> str:
-        """What the planner reads, in one order however the agent was put together."""
+        """What the planner reads, in one order however the agent was put together.
+
+        A small catalog reads the same for every task. Of a large one, only what the task names or needs is in full.
+        """
         blocks = []
         for name, connector in sorted(self.connectors.items()):
             if summary := (type(connector).__doc__ or "").strip().split("\n\n")[0]:
                 blocks.append(f"# {name}: {' '.join(summary.split())}")
-        return "\n".join([*blocks, *(stub(name, one) for name, one in sorted(self.actions.items()))])
+        if len(self.actions) <= selection.MAX_WHOLE:
+            return "\n".join([*blocks, *self._stubs.values()])
+        scores = self._index.scores(task)
+        chosen = selection.choose(scores, self._stubs, {*self._asked, *self._named_in(task)})
+        blocks += [text for name, text in self._stubs.items() if name in chosen]
+        rest = [name for name in scores if name not in chosen]
+        return "\n".join([*blocks, selection.name_the_rest(rest)] if rest else blocks)
+
+    def stubs_beyond(self, shown: str, plan: str) -> str:
+        """To append to a refusal: the actions that the plan names and that its planner was not shown in full."""
+        unseen = [self._stubs[name] for name in self._named_in(plan) if self._stubs[name] not in shown]
+        return "\n".join(["\nThe plan names these actions, which you had not seen in full:", *unseen]) if unseen else ""
+
+    def _named_in(self, text: str) -> list[str]:
+        """The actions that a text gives the full names of, or calls by their bare ones."""
+        found = [word.rstrip(".") for word in re.findall(r"[\w.]+", text)]
+        found += [full for word in re.findall(r"(?<![\w.])([\w.]+)\(", text) for full in self.bare_names.get(word, ())]
+        return [name for name in dict.fromkeys(found) if name in self.actions][: selection.MAX_MATCHES]
+
+    @cached_property
+    def _stubs(self) -> dict[str, str]:
+        return {name: preview(stub(name, one), MAX_STUB) for name, one in sorted(self.actions.items())}
+
+    @cached_property
+    def _index(self) -> selection.Index:
+        return selection.Index(self.actions)
 
 
 def stub(name: str, action: Action) -> str:

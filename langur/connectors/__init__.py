@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from langur.connectors.llm import LLM
+    from langur.connectors.mcp import MCP
     from langur.connectors.memory import Memory
     from langur.connectors.terminal import Terminal
     from langur.connectors.web import Web
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "LLM",
+    "MCP",
     "Memory",
     "Terminal",
     "Web",

@@ -1,0 +1,92 @@
+"""Choosing which of very many actions a planner reads in full: by the words of its task, with no model."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from langur.actions import Action
+
+MAX_WHOLE = 100  # a catalog of at most this many actions is shown whole
+MAX_MATCHES, MAX_MATCH_CHARS = 30, 40_000
+MAX_NAME_CHARS = 16_000
+_SMALL_GROUP, _MAX_STAPLES = 15, 40
+_NAME_WEIGHT = 3
+_K1, _B = 1.2, 0.75  # BM25's usual constants
+_FILLER = re.compile(r"an?|and|are|as|at|be|by|for|from|i|in|is|its?|me|my|of|on|or|that|the|this|to|with")
+# Scripts that put no spaces between words are read a character at a time.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+
+
+class Index:
+    def __init__(self, actions: Mapping[str, Action]) -> None:
+        self._words = {
+            name: Counter(_words(name) * _NAME_WEIGHT + _words(_prose(one))) for name, one in actions.items()
+        }
+        self._spread = Counter(word for words in self._words.values() for word in words)
+        self._mean_length = sum(words.total() for words in self._words.values()) / len(actions) or 1
+
+    def scores(self, task: str) -> dict[str, float]:
+        """Each action's BM25 score for the task, the best first."""
+        count = len(self._words)
+        rarity = {word: math.log((count + 1) / (self._spread[word] + 0.5)) for word in _words(task)}
+
+        def score(words: Counter[str]) -> float:
+            damping = _K1 * (1 - _B + _B * words.total() / self._mean_length)
+            return sum(rarity[word] * times / (times + damping) for word, times in words.items() if word in rarity)
+
+        scores = {name: score(words) for name, words in self._words.items()}
+        return dict(sorted(scores.items(), key=lambda pair: (-pair[1], pair[0])))
+
+
+def choose(scores: Mapping[str, float], stubs: Mapping[str, str], wanted: Collection[str]) -> set[str]:
+    """The wanted actions, those of small connectors, and the best matches."""
+    chosen = set(wanted)
+    # A task seldom has the words for saving a file or giving an answer, and such connectors are cheap to show.
+    room = _MAX_STAPLES
+    for _, group in sorted(_groups(scores).items(), key=lambda pair: (len(pair[1]), pair[0])):
+        if len(group) <= min(_SMALL_GROUP, room):
+            chosen.update(group)
+            room -= len(group)
+    room = MAX_MATCH_CHARS
+    for name in [name for name, score in scores.items() if score and name not in chosen][:MAX_MATCHES]:
+        if len(stubs[name]) <= room:
+            chosen.add(name)
+            room -= len(stubs[name])
+    return chosen
+
+
+def name_the_rest(rest: list[str]) -> str:
+    """The names, as many as fit from the front of the list, and how to ask for more."""
+    room = MAX_NAME_CHARS
+    listed = {name for name in rest if (room := room - len(name) - 2) >= 0}
+    lines = [
+        "# There are more actions, named below. Do not guess their parameters: subtask(goal, using=[full names]) is",
+        "# planned with exactly those in full, and subtask(goal, using=[connector]) with the best for its goal.",
+    ]
+    for owner, group in sorted(_groups(rest).items()):
+        names = sorted(listed.intersection(group))
+        unnamed = len(group) - len(names)
+        lines.append("# " + ", ".join(names + [f"{unnamed:,} more of {owner or 'no connector'}"] * bool(unnamed)))
+    return "\n".join(lines)
+
+
+def _groups(names: Collection[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(name.partition(".")[0] if "." in name else "", []).append(name)
+    return groups
+
+
+def _prose(action: Action) -> str:
+    return " ".join([action.description, *action.signature.properties])
+
+
+def _words(text: str) -> list[str]:
+    words = _WORD.findall(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", text).casefold())
+    return [_stem(word) for word in words if not _FILLER.fullmatch(word)]
+
+
+def _stem(word: str) -> str:
+    """The same for "create", "creates" and "creating", and for "entry" and "entries"."""
+    return re.sub(r"(?<=...)(?:ies|ied|y|ing|ed|es|e|(?<!s)s)$", "", word)
