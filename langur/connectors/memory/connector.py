@@ -4,7 +4,7 @@ import logging
 import math
 import re
 import time
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -109,7 +109,7 @@ class Memory(Connector):
     @validate_call
     def add(
         self,
-        texts: Iterable[str],
+        texts: list[str],
         *,
         metadata: Metadata | None = None,
         days: Days | None = None,

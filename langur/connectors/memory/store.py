@@ -146,4 +146,5 @@ def _row(record: Record) -> list[Any]:
 
 def _record(row: Sequence[Any]) -> Record:
     fields = dict(zip(_FIELDS, row, strict=True))
-    return Record(**fields | {"metadata": json.loads(fields["metadata"]), "untrusted": bool(fields["untrusted"])})
+    fields.update(metadata=json.loads(fields["metadata"]), untrusted=bool(fields["untrusted"]))
+    return Record(**fields)

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from contextlib import suppress
 from email.message import Message
 from typing import Any
@@ -14,7 +15,8 @@ from langur.extras import require
 from langur.secret import scrub
 from langur.values import preview
 
-MAX_DEPTH = 1000  # of nested elements
+MAX_DEPTH = 256  # of nested elements
+MAX_LINK_CHARACTERS = 100_000_000
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -29,6 +31,9 @@ def markdown(reply: Reply) -> str:
         raise NotDone(f"The reply from {authority(reply.url)} ({kind or 'of no stated type'}) {error}") from None
     if "html" not in kind and (kind or not page.lstrip().startswith("<")):
         return page
+    root = max(map(len, [str(reply.url), *re.findall(r"(?i)<base\b[^>]*", page)]))
+    if root * len(re.findall(r"(?i)(?:href|src)\s*=", page)) > MAX_LINK_CHARACTERS:  # each link repeats it
+        raise NotDone(f"The links of {authority(reply.url)} would take over {MAX_LINK_CHARACTERS:,} characters.")
     library = require("html_to_markdown", "web")
     options = library.ConversionOptions(
         base_url=str(reply.url),

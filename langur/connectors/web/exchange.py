@@ -125,7 +125,7 @@ class Exchange:
         response = await transport.handle_async_request(request)
         body = bytearray()
         try:
-            async with aclosing(response.aiter_bytes()) as chunks:  # type: ignore[type-var]
+            async with aclosing(response.aiter_bytes()) as chunks:
                 async for chunk in chunks:  # decompressed, at most a megabyte at a time
                     body += chunk
                     if len(body) > max_bytes:
