@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from langur.connectors.llm import LLM
     from langur.connectors.mcp import MCP
     from langur.connectors.memory import Memory
+    from langur.connectors.shell import Shell
     from langur.connectors.terminal import Terminal
     from langur.connectors.web import Web
     from langur.connectors.workspace import Workspace
@@ -15,6 +16,7 @@ __all__ = [
     "LLM",
     "MCP",
     "Memory",
+    "Shell",
     "Terminal",
     "Web",
     "Workspace",
