@@ -13,7 +13,7 @@ from typing import Any, Self, get_args
 
 from cuid2 import create_id
 
-from langur.answers import at_terminal, check_answer
+from langur.answers import check_answer
 from langur.behavior import AgentBehavior, Execute, Plan, Task, Worker
 from langur.budget import Budget
 from langur.errors import Conflict, LangurError, LoadError
@@ -30,6 +30,7 @@ from langur.saving import Document, Options
 from langur.session import Result, drive
 from langur.signals import Signal
 from langur.store import Store, open_store
+from langur.terminal import at_terminal
 from langur.threads import call_on, wait_for
 from langur.values import digest
 from langur.work import Keepsakes, Repair, Run

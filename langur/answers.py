@@ -1,9 +1,7 @@
 """What a person may answer to a request, and asking at a terminal."""
 
 import json
-import re
 import sys
-import threading
 from dataclasses import asdict
 from typing import Any
 
@@ -11,22 +9,12 @@ from langur.budget import Budget
 from langur.errors import LangurError
 from langur.graph.nodes import Request
 from langur.schemas import Schema, conform, describe
+from langur.terminal import printable, terminal
 from langur.values import to_data
 
 YES_OR_NO: Schema = {"type": "boolean"}
 _VERDICTS: Schema = {"enum": ["retry", "done", "fail"]}
 _WORDS = dict.fromkeys(("y", "yes", "true"), True) | dict.fromkeys(("n", "no", "false"), False)
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-terminal = threading.RLock()  # held while a question is on the screen
-
-
-def printable(text: str) -> str:
-    """Text that cannot move the cursor, recolour the screen or reorder what is read."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
-
-
-def at_terminal() -> bool:
-    return all(stream is not None and not stream.closed and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
 def schema_of(request: Request) -> Schema:

@@ -8,10 +8,10 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from langur.agent import Langur
-from langur.answers import printable, terminal
 from langur.cli.screen import highlighted, one_line, stderr
 from langur.graph.events import Event, Planned, RepairTried, StepFailed, StepFinished, StepStarted, StepWithdrawn
 from langur.graph.nodes import Step
+from langur.terminal import printable, terminal
 from langur.values import to_text
 
 log = logging.getLogger("langur")

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.syntax import Syntax
 from rich.text import Text
 
-from langur.answers import printable
+from langur.terminal import printable
 from langur.values import to_text
 
 stderr = Console(stderr=True, soft_wrap=True)

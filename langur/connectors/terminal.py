@@ -1,8 +1,9 @@
 from typing import Any
 
-from langur.answers import ask_at_terminal, printable, terminal
+from langur.answers import ask_at_terminal
 from langur.connector import Connector, action
 from langur.errors import NotDone
+from langur.terminal import printable, terminal
 from langur.values import to_text
 
 

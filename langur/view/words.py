@@ -5,7 +5,7 @@ import re
 from typing import Any
 from unicodedata import east_asian_width
 
-from langur.answers import printable
+from langur.terminal import printable
 from langur.usage import Usage
 from langur.values import brief
 

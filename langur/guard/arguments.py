@@ -1,0 +1,103 @@
+"""Any function's arguments as plain data that rules can search."""
+
+import os
+from collections import deque
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from datetime import date
+from enum import Enum
+from numbers import Number
+from typing import Any
+from uuid import UUID
+
+from pydantic import AnyUrl, BaseModel
+
+from langur.secret import Secret
+
+MAX_DEPTH = 120
+MAX_CONTAINERS = 2_000_000
+_SIMPLE = frozenset({str, int, float, bool, bytes, type(None)})
+
+
+class Opaque(str):
+    """Stands for an object that the guard cannot look into."""
+
+
+class TooLarge(ValueError):
+    pass
+
+
+def plain(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy made of dicts, lists and scalars. Unlike `to_data`, it takes live objects and consumes no iterator."""
+    above: set[int] = set()
+    count = 0
+
+    def copy(value: Any) -> Any:
+        nonlocal count
+        if type(value) in _SIMPLE:
+            return value
+        opened = _open(value)
+        if not isinstance(opened, Mapping | list | tuple | set | frozenset | deque):
+            return opened
+        if id(value) in above:
+            return Opaque("<itself>")
+        count += 1
+        if len(above) > MAX_DEPTH or count > MAX_CONTAINERS:
+            raise TooLarge(f"nest more than {MAX_DEPTH} deep or hold more than {MAX_CONTAINERS:,} lists and dicts")
+        above.add(id(value))
+        made = _pairs(opened) if isinstance(opened, Mapping) else [copy(item) for item in opened]
+        above.remove(id(value))
+        return made
+
+    def _pairs(mapping: Mapping[Any, Any]) -> dict[str, Any]:
+        made: dict[str, Any] = {}
+        for key, item in mapping.items():
+            name = key if type(key) is str else text(copy(key))
+            # 1 and "1" are two keys, and neither may hide the other's value.
+            made[name] = [made[name], copy(item)] if name in made else copy(item)
+        return made
+
+    return copy(arguments)  # type: ignore[no-any-return]
+
+
+def _open(value: Any) -> Any:
+    if isinstance(value, Enum):
+        return _open(value.value)
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return value._asdict()
+    if type(value) in _SIMPLE or isinstance(value, dict | list | tuple | Mapping | set | frozenset | deque):
+        return value
+    if isinstance(value, BaseModel):
+        return dict(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return {one.name: getattr(value, one.name, None) for one in fields(value)}
+    if isinstance(value, bytearray | bytes):
+        return bytes(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, str | Number | date | UUID | AnyUrl):
+        return str(value)
+    return Opaque(repr(value) if isinstance(value, Secret) else f"<{type(value).__name__}>")
+
+
+def named(data: Any, names: Collection[str]) -> Iterator[tuple[str, Any]]:
+    """Every value, at any depth, whose key in lower case is one of `names`."""
+    if isinstance(data, dict):
+        yield from ((key.lower(), item) for key, item in data.items() if key.lower() in names)
+    for item in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
+        if isinstance(item, dict | list):
+            yield from named(item, names)
+
+
+def leaves(data: Any) -> Iterator[Any]:
+    if isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from leaves(item)
+    else:
+        yield data
+
+
+def text(leaf: Any) -> str:
+    if isinstance(leaf, int) and leaf.bit_length() > 14_000:  # Python refuses to write it in decimal
+        return hex(leaf)
+    return leaf.decode(errors="replace") if isinstance(leaf, bytes) else str(leaf)

@@ -1,0 +1,208 @@
+"""The guard itself: identity, rules, rate limits, budget, approval, and then the call."""
+
+import logging
+import math
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+from langur.errors import Blocked, LangurError
+from langur.guard.approval import Approver, Reply, ask, read_answer
+from langur.guard.audit import Audit, append
+from langur.guard.calls import Call, Decision, Mode, identity
+from langur.guard.directory import STORE, check_mode, read_mode, read_policies
+from langur.guard.limits import Meters
+from langur.guard.masking import mask, mask_text
+from langur.guard.policy import Policy
+from langur.guard.rules import Ruling, rule_on
+from langur.guard.sqlite import SQLiteGuardStore
+from langur.guard.store import GuardStore, Ledger, MemoryGuardStore
+from langur.guard.webhook import Alert, Alerts, Slack, Webhook
+from langur.guard.wrapping import Cost, gated
+from langur.terminal import at_terminal
+from langur.threads import in_thread, wait_for
+
+F = TypeVar("F", bound=Callable[..., Any])
+_HOUR = 3600 * 10**9
+_NOBODY = Reply(False, "There is no approver and no terminal to ask.")
+
+
+class Guard:
+    """`directory` holds the policy files, the mode and the store. With None, everything stays in memory."""
+
+    def __init__(
+        self,
+        directory: str | os.PathLike[str] | None = ".langur",
+        mode: Mode | None = None,
+        approver: Approver | Webhook | None = None,
+        *,
+        policies: Iterable[Policy] = (),
+        strict: bool = False,
+        approval_timeout: float = 300,
+        alerts: Webhook | Slack | Alert | None = None,
+        store: GuardStore | None = None,
+    ) -> None:
+        if not 0 < approval_timeout < math.inf:
+            raise LangurError(f"approval_timeout must be a number of seconds above 0, not {approval_timeout!r}.")
+        if isinstance(approver, Webhook):
+            approver = partial(approver.approve, timeout=approval_timeout)
+        if approver is not None and not callable(approver):
+            raise LangurError("An approver is a function or a Webhook. Slack cannot answer: pass it as alerts=.")
+        self.directory = folder = None if directory is None else Path(directory).expanduser().resolve()
+        self.mode = check_mode(mode) if mode is not None else read_mode(folder) if folder else "enforce"
+        if mode is None and self.mode == "audit":
+            logging.getLogger("langur.guard").warning("%s sets audit mode: the guard will stop nothing.", folder)
+        self.approver: Approver | None = approver
+        self.strict, self.approval_timeout = strict, approval_timeout
+        self._policies = read_policies(folder) if folder else []
+        for policy in policies:
+            self.add_policy(policy)
+        if store is None:
+            store = SQLiteGuardStore(folder / STORE) if folder else MemoryGuardStore()
+        self._store, self.audit = store, Audit(store)
+        self._alerts = None if alerts is None else Alerts(alerts)
+
+    @property
+    def policies(self) -> tuple[Policy, ...]:
+        return tuple(self._policies)
+
+    def add_policy(self, policy: Policy) -> "Guard":
+        if not isinstance(policy, Policy):
+            raise LangurError("A policy is made with Policy(...) or Policy.from_file(path).")
+        self._policies.append(policy)
+        return self
+
+    def judge(self, call: Call) -> Decision:
+        """Identity and rules only. It does not touch the store."""
+        return self._in_mode(self._rule_on(call).decision)
+
+    def check(self, name: str, arguments: Mapping[str, Any] | None = None, *, cost: float = 0.0) -> Decision:
+        """What would become of this call now, limits included. It asks, books and writes nothing."""
+        ruling, now = self._rule_on(Call(name, arguments or {}, cost=cost)), time.time_ns()
+        with self._store.transaction(write=False) as ledger:
+            return self._decide(ruling, None, Meters(ledger, self.policies, ruling.call, now), ledger, now)
+
+    async def admit(self, call: Call, *, answer: bool | None = None, interactive: bool = False) -> Decision:
+        """The whole gate. `answer` is a person's saved answer. With nobody to ask, the verdict stays "ask"."""
+        return await self._admit(call, None if answer is None else read_answer(answer), interactive, None)
+
+    @overload
+    def wrap(self, function: F, /, *, name: str | None = None, cost: Cost = 0.0) -> F: ...
+    @overload
+    def wrap(self, /, *, name: str | None = None, cost: Cost = 0.0) -> Callable[[F], F]: ...
+    def wrap(self, function: Any = None, /, *, name: str | None = None, cost: Cost = 0.0) -> Any:
+        """The function behind the gate: a refused call raises Blocked. `cost` may take the function's arguments."""
+        if function is None:
+            return partial(self.wrap, name=name, cost=cost)
+        return gated(function, name, cost, self.require, self.arequire)
+
+    def require(self, call: Call) -> None:
+        """The whole gate, for code that cannot wait for a saved answer. Raises Blocked."""
+        ruling = self._rule_on(call)
+        can_ask = self._can_ask(ruling, interactive=True)
+        decision = self._pass(ruling, None, None if can_ask else _NOBODY)
+        if decision.verdict == "ask":
+            decision = self._pass(ruling, wait_for(partial(ask, self.approver, ruling, self.approval_timeout)))
+        _raise_unless_allowed(call, decision)
+
+    async def arequire(self, call: Call) -> None:
+        _raise_unless_allowed(call, await self._admit(call, None, True, _NOBODY))
+
+    def spend(self, name: str, amount: float, *, aliases: tuple[str, ...] = ()) -> None:
+        """Book a cost that was known only after the call. It is never refused, but counts against later calls."""
+        call = Call(name, {}, aliases, amount)
+        fields = _fields(Ruling(call, {}, identity.get(), Decision("allow"))) | {"outcome": "spend"}
+        with self._store.transaction(write=True) as ledger:
+            now = time.time_ns()
+            Meters(ledger, self.policies, call, now).charge()
+            append(ledger, now, fields | {"cost": float(amount)})
+
+    def close(self) -> None:
+        self._store.close()
+
+    def _rule_on(self, call: Call) -> Ruling:
+        return rule_on(call, self.policies, strict=self.strict)
+
+    def _can_ask(self, ruling: Ruling, interactive: bool) -> bool:
+        return ruling.decision.verdict == "ask" and (self.approver is not None or (interactive and at_terminal()))
+
+    async def _admit(self, call: Call, reply: Reply | None, interactive: bool, unasked: Reply | None) -> Decision:
+        ruling = self._rule_on(call)
+        can_ask = self._can_ask(ruling, interactive)
+        decision = await self._apass(ruling, reply, None if can_ask else unasked)
+        if decision.verdict == "ask" and can_ask:
+            decision = await self._apass(ruling, await ask(self.approver, ruling, self.approval_timeout), None)
+        return decision
+
+    async def _apass(self, ruling: Ruling, reply: Reply | None, unasked: Reply | None) -> Decision:
+        if isinstance(self._store, MemoryGuardStore):  # the one store that never waits
+            return self._pass(ruling, reply, unasked)
+        return await in_thread(self._pass, ruling, reply, unasked)
+
+    def _pass(self, ruling: Ruling, reply: Reply | None, unasked: Reply | None = None) -> Decision:
+        """Decide, book and audit in one transaction. `unasked` is the reply if one turns out to be needed."""
+        fields = _fields(ruling)
+        with self._store.transaction(write=True) as ledger:
+            now = time.time_ns()
+            meters = Meters(ledger, self.policies, ruling.call, now)
+            decision = self._decide(ruling, reply, meters, ledger, now)
+            if decision.verdict == "ask" and unasked:
+                decision = _replied(decision, unasked)
+            if decision.verdict == "allow":
+                meters.count_call()
+                meters.charge()
+            if decision.verdict == "allow" and reply and reply.for_an_hour:
+                ledger.put(_grant(ruling), str(now + _HOUR))
+            cost = float(ruling.call.cost) if decision.verdict == "allow" else 0
+            found = {"outcome": decision.outcome, "reason": decision.reason, "policy": decision.policy, "cost": cost}
+            fields |= {key: value for key, value in found.items() if value}
+            append(ledger, now, fields)
+        if self._alerts and decision.outcome not in ("allowed", "approved"):
+            self._alerts.send(fields)
+        return decision
+
+    def _decide(self, ruling: Ruling, reply: Reply | None, meters: Meters, ledger: Ledger, now: int) -> Decision:
+        decision = ruling.decision
+        if reply and not reply.allowed:  # a person's no stands, in any mode and whatever the rules say by now
+            return _replied(decision, reply)
+        if decision.verdict != "block" and (limit := meters.objection()) is not None:
+            decision = limit
+        if decision.verdict == "ask":
+            if reply:
+                decision = _replied(decision, reply)
+            elif now < int(ledger.get(_grant(ruling)) or 0):
+                decision = _replied(decision, Reply(True, "Approved within the last hour."))
+        return self._in_mode(decision)
+
+    def _in_mode(self, decision: Decision) -> Decision:
+        if self.mode != "audit" or decision.verdict == "allow":
+            return decision
+        reason = f"Would {decision.verdict}: {decision.reason}"
+        return replace(decision, verdict="allow", reason=reason, outcome="would_block")
+
+
+def _replied(decision: Decision, reply: Reply) -> Decision:
+    reason = f"{decision.reason} {reply.reason}".strip()
+    return Decision("allow" if reply.allowed else "block", reason, reply.outcome, decision.policy)
+
+
+def _grant(ruling: Ruling) -> str:
+    """What "allow for an hour" covers: this user's calls of this action that ask for these same reasons."""
+    call = ruling.call
+    scope = ruling.who.user, call.action, call.folder, ruling.decision.reason, ruling.exact and ruling.arguments
+    return f"grant {sha256(ascii(scope).encode()).hexdigest()}"
+
+
+def _fields(ruling: Ruling) -> dict[str, Any]:
+    user = {"user": mask_text(str(ruling.who.user), 200)} if ruling.who.user else {}
+    return {"action": mask_text(ruling.call.action, 200), "arguments": mask(ruling.arguments), **user}
+
+
+def _raise_unless_allowed(call: Call, decision: Decision) -> None:
+    if decision.verdict != "allow":
+        raise Blocked(f"The guard refused {call.action}. {decision.reason}")

@@ -1,0 +1,158 @@
+"""What a policy can say, in Python or in a file."""
+
+import json
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from langur.errors import LangurError, did_you_mean
+
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 7 * 86_400, "month": 30 * 86_400}
+
+
+def _several(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict | BaseModel) else value
+
+
+def _by_action(value: Any) -> Any:
+    return value if isinstance(value, dict) else {"*": value}
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
+Scope = Annotated[str, Field(min_length=1, validation_alias=AliasChoices("action", "tool"))]
+
+
+class _Part(BaseModel):
+    # A misspelt key that was ignored would be a rule that never fires.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Rule(_Part):
+    """Fires when a value meets every condition that is given."""
+
+    action: Scope = "*"
+    argument: str | None = None
+    equals: str | bool | int | float | None = None
+    contains: str | None = None
+    like: Names | None = None
+    unlike: Names | None = None
+    above: float | None = None
+    below: float | None = None
+    verdict: Literal["ask", "block"] = "block"
+    reason: str | None = None
+
+    @model_validator(mode="after")
+    def _can_be_meant(self) -> Self:
+        if self.argument is None and (self.unlike, self.above, self.below) != (None, None, None):
+            raise ValueError("'unlike', 'above' and 'below' need an 'argument'")
+        if self.above is not None and self.below is not None and self.above >= self.below:
+            raise ValueError("no number is both 'above' and 'below' these; write two rules")
+        return self
+
+
+class GrimdallRule(_Part):
+    """One entry of grimdall's policies.json, where the first match decides."""
+
+    id: str
+    tool: str
+    action: Literal["allow", "block", "review"]
+    condition: Literal["always", "arg_equals", "arg_contains"] = "always"
+    value: Any = None
+
+    @model_validator(mode="after")
+    def _has_a_value(self) -> Self:
+        if self.condition == "arg_contains" and self.value is None:
+            raise ValueError("'arg_contains' needs a 'value'")
+        return self
+
+
+class Restriction(_Part):
+    action: Scope = "*"
+    users: Names | None = None
+    roles: Names | None = None
+    credential: str | None = None  # an environment variable that must be set
+
+    @model_validator(mode="after")
+    def _restricts(self) -> Self:
+        if (self.users, self.roles, self.credential) == (None, None, None):
+            raise ValueError("give 'users', 'roles' or 'credential'")
+        return self
+
+
+class Span(_Part):
+    seconds: float = Field(gt=0, le=1e9)
+
+
+class RateLimit(_Part):
+    action: Scope = "*"
+    max: int = Field(ge=0)
+    per: Literal["second", "minute", "hour", "day", "week", "month"] | Span = "minute"
+
+    @property
+    def seconds(self) -> float:
+        return self.per.seconds if isinstance(self.per, Span) else _SECONDS[self.per]
+
+
+class SpendLimit(_Part):
+    action: Scope = "*"
+    max_spend: float = Field(ge=0)
+    period: Literal["day", "week", "month", "total"] = "total"
+
+    @property
+    def seconds(self) -> float | None:
+        return _SECONDS.get(self.period)
+
+
+class Policy(_Part):
+    """Restrictions on calls. Actions are named by glob. No policy can allow what another refuses."""
+
+    format: Literal[1] = 1
+    name: str | None = None
+    deny: Names = ()
+    require_approval: Names = ()
+    rules: Annotated[tuple[Rule, ...], BeforeValidator(_several)] = ()
+    restrict: Annotated[tuple[Restriction, ...], BeforeValidator(_several)] = ()
+    rate_limit: Annotated[tuple[RateLimit, ...], BeforeValidator(_several)] = ()
+    budget: Annotated[tuple[SpendLimit, ...], BeforeValidator(_several)] = ()
+    programs: Names | None = None
+    trusted_arguments: Annotated[dict[str, Names], BeforeValidator(_by_action)] = Field(default_factory=dict)
+    grimdall: tuple[GrimdallRule, ...] = ()
+
+    def __init__(self, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise LangurError(f"This policy is not valid: {'; '.join(map(_explain, error.errors()))}") from None
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> "Policy":
+        """Read TOML or JSON with the constructor's keys, or grimdall's array of rules."""
+        path = Path(path)
+        try:
+            source = path.read_text("utf-8-sig")
+            settings = tomllib.loads(source) if path.suffix == ".toml" else json.loads(source, object_pairs_hook=_once)
+            if not isinstance(settings, dict):
+                settings = {"grimdall": settings}
+            return cls(**{"name": path.name} | settings)
+        except (OSError, ValueError, LangurError) as error:
+            raise LangurError(f"The policy file {path} cannot be used. {error}") from None
+
+
+def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    made: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in made:
+            raise ValueError(f"The key {key!r} is given twice.")
+        made[key] = value
+    return made
+
+
+def _explain(error: Any) -> str:
+    place = ".".join(map(str, error["loc"]))
+    if error["type"] != "extra_forbidden":
+        return f"{place}: {error['msg']}"
+    known = {key for part in _Part.__subclasses__() for key in part.model_fields} - {error["loc"][-1]}
+    return f"{place} is not a setting.{did_you_mean(error['loc'][-1], known)}"

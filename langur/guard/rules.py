@@ -1,0 +1,167 @@
+"""Identity and rules: what can be said of a call without looking at earlier ones."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from fnmatch import fnmatchcase
+from typing import Any
+
+from langur.guard.arguments import Opaque, TooLarge, leaves, named, plain, text
+from langur.guard.calls import Call, Decision, Identity, identity
+from langur.guard.commands import Finding, judge_command, judge_sql
+from langur.guard.masking import mask_text
+from langur.guard.policy import GrimdallRule, Policy, Restriction, Rule
+
+_COMMANDS = frozenset({"command", "cmd"})
+WATCHED_ARGUMENTS = _COMMANDS | {"sql", "query", "statement"}
+DEFAULT_RULES = "default rules"
+ALLOWED = Decision("allow", outcome="allowed")
+_MAX_REASONS = 10
+
+
+@dataclass(frozen=True)
+class Ruling:
+    call: Call
+    arguments: dict[str, Any]  # as plain data
+    who: Identity
+    decision: Decision
+    exact: bool = False  # whether the reason to ask lies in these very arguments
+
+
+def rule_on(call: Call, policies: Sequence[Policy], *, strict: bool) -> Ruling:
+    """The first reason to block, else all the reasons to ask."""
+    who = identity.get()
+    try:
+        arguments = plain(call.arguments)
+    except TooLarge as error:
+        return Ruling(call, {}, who, Decision("block", f"The arguments {error}.", "blocked"))
+    asks: dict[str, Decision] = {}
+    for found in _objections(call, arguments, who, policies, strict):
+        if found.verdict == "block":
+            return Ruling(call, arguments, who, Decision("block", mask_text(found.reason), found.outcome, found.policy))
+        asks.setdefault(found.reason, found)
+    if not asks:
+        return Ruling(call, arguments, who, ALLOWED)
+    reasons = [mask_text(reason).rstrip(".") + "." for reason in list(asks)[:_MAX_REASONS]]
+    more = len(asks) - len(reasons)
+    sources = [found.policy for found in asks.values()]
+    decision = Decision("ask", " ".join(reasons) + f" And {more:,} more." * bool(more), "pending_approval", sources[0])
+    return Ruling(call, arguments, who, decision, exact=bool(call.untrusted or more) or DEFAULT_RULES in sources)
+
+
+def _objections(
+    call: Call, arguments: dict[str, Any], who: Identity, policies: Sequence[Policy], strict: bool
+) -> Iterator[Decision]:
+    for policy in policies:
+        for restriction in policy.restrict:
+            if call.is_one_of(restriction.action) and (lack := _lack(restriction, who)):
+                yield Decision("block", f"{call.action} {lack}.", "identity_rejected", policy.name)
+    for policy in policies:
+        yield from _by_policy(policy, call, arguments)
+    lists = [set(policy.programs) for policy in policies if policy.programs is not None]
+    programs = set.intersection(*lists) if lists else None
+    for name, value in named(arguments, WATCHED_ARGUMENTS):
+        for finding in _by_default(name, value, call, strict, programs):
+            if finding.verdict != "allow":
+                yield Decision(finding.verdict, finding.reason, "blocked", DEFAULT_RULES)
+    yield from (Decision("ask", concern) for concern in call.concerns)
+
+
+def _lack(restriction: Restriction, who: Identity) -> str | None:
+    if restriction.users is not None and who.user not in restriction.users:
+        return f"is not open to {f'the user {who.user!r}' if who.user else 'an unnamed user'}"
+    if restriction.roles is not None and who.roles.isdisjoint(restriction.roles):
+        return f"needs one of the roles {list(restriction.roles)}"
+    if restriction.credential is not None and not os.environ.get(restriction.credential):
+        return f"needs the environment variable {restriction.credential} to be set"
+    return None
+
+
+def _by_policy(policy: Policy, call: Call, arguments: dict[str, Any]) -> Iterator[Decision]:
+    if policy.deny and call.is_one_of(*policy.deny):
+        yield Decision("block", f"A policy denies {call.action}.", "denied", policy.name)
+    if policy.require_approval and call.is_one_of(*policy.require_approval):
+        yield Decision("ask", f"A policy requires approval for {call.action}.", policy=policy.name)
+    for rule in policy.rules:
+        if call.is_one_of(rule.action) and _fires(rule, arguments):
+            yield Decision(rule.verdict, rule.reason or _describe(rule, call), "blocked", policy.name)
+    if first := _first_match(policy.grimdall, call, arguments):
+        reason = f"The rule {first.id!r} matches this call of {call.action}."
+        yield Decision("block" if first.action == "block" else "ask", reason, "blocked", first.id)
+    for pattern, names in policy.trusted_arguments.items():
+        if call.untrusted and call.is_one_of(pattern):
+            tainted = {name: arguments.get(name) for name in sorted(call.untrusted)}
+            for name, _ in named(tainted, {name.lower() for name in names}):
+                yield Decision("ask", f"The argument {name!r} comes from untrusted data.", policy=policy.name)
+
+
+def _conditions(rule: Rule) -> dict[str, Any]:
+    return rule.model_dump(mode="json", exclude_none=True, exclude={"action", "argument", "verdict", "reason"})
+
+
+def _describe(rule: Rule, call: Call) -> str:
+    subject = f"the argument {rule.argument!r}" if rule.argument else "the arguments"
+    terms = ", ".join(f"{key} {value!r}" for key, value in _conditions(rule).items())
+    return f"A rule on {subject} of {call.action} applies{f': {terms}' if terms else ''}."
+
+
+def _fires(rule: Rule, arguments: dict[str, Any]) -> bool:
+    if rule.argument is None:
+        return not _conditions(rule) or any(_meets(rule, leaf) for leaf in leaves(arguments))
+    values = [value for _, value in named(arguments, {rule.argument.lower()})]
+    return any(isinstance(leaf, Opaque) or _meets(rule, leaf) for leaf in leaves(values))
+
+
+def _meets(rule: Rule, leaf: Any) -> bool:
+    if leaf is None:
+        return False
+    written = text(leaf)
+    return (
+        (rule.equals is None or leaf == rule.equals or written == str(rule.equals))
+        and (rule.contains is None or rule.contains in written)
+        and (rule.like is None or any(fnmatchcase(written, pattern) for pattern in rule.like))
+        and (rule.unlike is None or not any(fnmatchcase(written, pattern) for pattern in rule.unlike))
+        and (rule.above is None or _exceeds(written, str(rule.above)))
+        and (rule.below is None or _exceeds(str(rule.below), written))
+    )
+
+
+def _exceeds(larger: str, smaller: str) -> bool:
+    try:
+        return Decimal(larger) > Decimal(smaller)
+    except InvalidOperation:  # what is not a number cannot be shown to be within bounds
+        return True
+
+
+def _first_match(rules: Sequence[GrimdallRule], call: Call, arguments: dict[str, Any]) -> GrimdallRule | None:
+    for rule in rules:
+        if not call.is_one_of(rule.tool):
+            continue
+        if rule.condition == "always" or any(
+            leaf == rule.value if rule.condition == "arg_equals" else str(rule.value) in text(leaf)
+            for leaf in leaves(arguments)
+        ):
+            return None if rule.action == "allow" else rule
+        if call.partial and rule.action != "block":  # an unknown argument may yet match this milder rule
+            return None
+    return None
+
+
+def _by_default(name: str, value: Any, call: Call, strict: bool, programs: Collection[str] | None) -> Iterator[Finding]:
+    if value is None or isinstance(value, dict):  # `named` looks inside a dict by itself
+        return
+    items = value if isinstance(value, list) else [value]
+    if any(isinstance(item, dict | list) for item in items):
+        for item in items:
+            yield from _by_default(name, item, call, strict, programs)
+        return
+    unsure = name not in _COMMANDS and name != "sql"
+    if not unsure and any(isinstance(item, Opaque) for item in items):
+        yield Finding("ask", f"The argument {name!r} holds an object that cannot be read as text.")
+    words = [text(item) for item in items]
+    if name in _COMMANDS:
+        command = words if isinstance(value, list) else words[0]
+        yield judge_command(command, folder=call.folder, strict=strict, programs=programs)
+    else:
+        yield from (judge_sql(word, strict=strict, maybe=unsure) for word in words)

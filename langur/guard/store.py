@@ -1,0 +1,89 @@
+"""What the guard needs of a store, and the one that lives in memory."""
+
+import threading
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol
+
+Row = tuple[int, str, str]  # an audit entry's number, body and hash
+Reading = tuple[int, int]  # a time in nanoseconds, and a meter's running total then, which may exceed 64 bits
+
+
+class Ledger(Protocol):
+    """One transaction. Texts hold no NUL and no lone surrogate, and must come back exactly."""
+
+    def get(self, key: str) -> str | None: ...
+
+    def put(self, key: str, value: str) -> None: ...
+
+    def append(self, row: Row) -> None: ...
+
+    def rows(self, after: int, limit: int) -> list[Row]:
+        """Up to `limit` audit entries with a number above `after`, in order."""
+
+    def mark(self, meter: str, reading: Reading) -> None:
+        """Add a reading, which is later than the meter's others."""
+
+    def reading(self, meter: str, until: int) -> Reading | None:
+        """The meter's last reading at or before a time."""
+
+
+class GuardStore(Protocol):
+    def transaction(self, *, write: bool) -> AbstractContextManager[Ledger]:
+        """All or nothing. Writers take turns, across threads and processes; a reader sees one moment.
+
+        Raises StoreError if the store cannot be used.
+        """
+
+    def close(self) -> None:
+        """Let go of connections. A later transaction opens them again."""
+
+
+class MemoryGuardStore:
+    def __init__(self) -> None:
+        self._mutex = threading.RLock()
+        self._values: dict[str, str] = {}
+        self._rows: list[Row] = []
+        self._meters: dict[str, list[Reading]] = {}
+        self._replaced: dict[str, str | None] = {}
+        self._grown: list[list[Row] | list[Reading]] = []
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[Ledger]:
+        with self._mutex:
+            self._replaced, self._grown = {}, []
+            try:
+                yield self
+            except BaseException:
+                for grown in self._grown:
+                    grown.pop()
+                self._values = {key: old for key, old in (self._values | self._replaced).items() if old is not None}
+                raise
+
+    def close(self) -> None:
+        pass
+
+    def get(self, key: str) -> str | None:
+        return self._values.get(key)
+
+    def put(self, key: str, value: str) -> None:
+        self._replaced.setdefault(key, self._values.get(key))
+        self._values[key] = value
+
+    def append(self, row: Row) -> None:
+        self._rows.append(row)
+        self._grown.append(self._rows)
+
+    def rows(self, after: int, limit: int) -> list[Row]:
+        start = bisect_right(self._rows, after, key=lambda row: row[0])
+        return self._rows[start : start + limit]
+
+    def mark(self, meter: str, reading: Reading) -> None:
+        self._meters.setdefault(meter, []).append(reading)
+        self._grown.append(self._meters[meter])
+
+    def reading(self, meter: str, until: int) -> Reading | None:
+        readings = self._meters.get(meter, [])
+        end = bisect_right(readings, until, key=lambda reading: reading[0])
+        return readings[end - 1] if end else None

@@ -1,0 +1,103 @@
+"""Approvals and alerts over HTTP: the guard's only use of the network."""
+
+import json
+import logging
+import threading
+from collections.abc import Callable, Mapping
+from html import escape
+from typing import Any
+
+from langur.errors import LangurError
+from langur.guard.arguments import plain
+from langur.guard.calls import Call, Decision, identity
+from langur.guard.masking import AUDIT_CHARS, QUESTION_CHARS, mask, mask_text
+from langur.secret import Secret, reveal
+
+Alert = Callable[[dict[str, Any]], object]
+
+FORMAT = 1
+_ALERT_SECONDS = 5
+_MAX_ALERTS = 32
+_MAX_REPLY_BYTES = 65_536
+_log = logging.getLogger("langur.guard")
+
+
+class _Endpoint:
+    def __init__(self, url: str | Secret, *, headers: Mapping[str, str | Secret] | None = None) -> None:
+        if isinstance(url, str) and not url.startswith(("https://", "http://")):
+            raise LangurError("A webhook's URL must start with https:// or http://.")
+        self._url, self._headers = url, dict(headers or {})
+
+    def _post(self, body: dict[str, Any], timeout: float) -> bytes:
+        from http.client import HTTPException
+        from urllib import request
+
+        # No handler for redirects: the headers and the decision belong to this address alone.
+        opener = request.OpenerDirector()
+        for handler in (request.ProxyHandler, request.HTTPHandler, request.HTTPSHandler, request.UnknownHandler):
+            opener.add_handler(handler())
+        headers = {"Content-Type": "application/json"} | {name: reveal(value) for name, value in self._headers.items()}
+        try:
+            message = request.Request(reveal(self._url), json.dumps(body).encode(), headers)
+            with opener.open(message, timeout=timeout) as response:
+                if not 200 <= response.status < 300:
+                    raise LangurError(f"The webhook answered with status {response.status}")
+                return bytes(response.read(_MAX_REPLY_BYTES))
+        except OSError as error:
+            raise LangurError(f"The webhook cannot be reached: {error}") from None
+        except (ValueError, HTTPException) as error:  # their messages quote the URL or a header, which are credentials
+            raise LangurError(f"The exchange with the webhook failed: {type(error).__name__}") from None
+
+
+class Webhook(_Endpoint):
+    """Posts JSON. As `approver=`, it waits for `{"decision": "allow" | "deny" | "hour", "reason": ...}`."""
+
+    def alert(self, event: dict[str, Any]) -> None:
+        self._post({"format": FORMAT, "type": "alert", **event}, _ALERT_SECONDS)
+
+    def approve(self, call: Call, reason: str, *, timeout: float) -> Decision | str:
+        question = {"action": call.action, "arguments": mask(plain(call.arguments), QUESTION_CHARS), "reason": reason}
+        question |= {"user": identity.get().user, "cost": float(call.cost)}  # type: ignore[dict-item]
+        # The extra second lets the guard's own deadline come first, which reports a timeout as one.
+        reply = self._post({"format": FORMAT, "type": "approval", **question}, timeout + 1)
+        try:
+            answer = json.loads(reply)
+            word, why = answer["decision"], str(answer.get("reason") or "")
+        except (ValueError, TypeError, KeyError):
+            raise LangurError("The webhook's reply is not a JSON object with a 'decision'") from None
+        return Decision("allow" if word == "allow" else "block", why) if word in ("allow", "deny") else str(word)
+
+
+class Slack(_Endpoint):
+    """An incoming webhook of Slack, for `alerts=`."""
+
+    def alert(self, event: dict[str, Any]) -> None:
+        arguments = json.dumps(event["arguments"], ensure_ascii=False)[:AUDIT_CHARS]
+        user = f" for {event['user']}" if "user" in event else ""
+        words = f"{event['outcome'].replace('_', ' ')}: {event['action']}{user}\n{event['reason']}\n{arguments}"
+        # Escaped and unformatted, so that an argument cannot mention a channel or dress up a link.
+        body = {"text": escape(words, quote=False), "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+        self._post(body, _ALERT_SECONDS)
+
+
+class Alerts:
+    """Sends in the background, so that a slow or broken receiver changes no decision."""
+
+    def __init__(self, receiver: Webhook | Slack | Alert) -> None:
+        self._send = receiver.alert if isinstance(receiver, Webhook | Slack) else receiver
+        self._slots = threading.Semaphore(_MAX_ALERTS)
+
+    def send(self, event: dict[str, Any]) -> None:
+        if self._slots.acquire(blocking=False):
+            # Not a daemon: a script that ends on a refusal still reports it.
+            threading.Thread(target=self._deliver, args=(event,), name="langur-alert", daemon=False).start()
+        else:
+            _log.warning("An alert was dropped, since %d are still being sent. The audit has it.", _MAX_ALERTS)
+
+    def _deliver(self, event: dict[str, Any]) -> None:
+        try:
+            self._send(event)
+        except Exception as error:
+            _log.warning("An alert was not delivered: %s", mask_text(str(error)))
+        finally:
+            self._slots.release()
