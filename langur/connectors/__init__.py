@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from langur.connectors.browser import Browser
+    from langur.connectors.desktop import Desktop
     from langur.connectors.llm import LLM
     from langur.connectors.mcp import MCP
     from langur.connectors.memory import Memory
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 __all__ = [
     "LLM",
     "MCP",
+    "Browser",
+    "Desktop",
     "Memory",
     "Shell",
     "Terminal",
