@@ -1,0 +1,9 @@
+"""Following a run from outside: OpenTelemetry spans, a JSON Lines file, and standard logging.
+
+None of them records the task, arguments, results, error messages or prompts unless it is asked to.
+"""
+
+from langur.telemetry.lines import log_events, log_steps
+from langur.telemetry.spans import trace
+
+__all__ = ["log_events", "log_steps", "trace"]
