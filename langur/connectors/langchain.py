@@ -6,7 +6,7 @@ from typing import Any, Unpack, get_args, get_type_hints
 from uuid import uuid4
 
 from langchain_core.messages import ToolCall, ToolMessage
-from langchain_core.tools import BaseTool, BaseToolkit, InjectedToolCallId, Tool
+from langchain_core.tools import BaseTool, BaseToolkit, InjectedToolCallId, StructuredTool, Tool
 from langchain_core.tools.base import get_all_basemodel_annotations
 from langchain_core.utils.pydantic import get_fields, model_json_schema
 from pydantic import InstanceOf, PydanticUserError, TypeAdapter
@@ -56,6 +56,8 @@ def _action(tool: BaseTool, name: str, inject: Mapping[str, Any], traits: Traits
     def request(arguments: dict[str, Any]) -> Any:
         if missing := [key for key, required in hidden.items() if required and key not in given]:
             raise NotDone(f"{name} needs its injected {missing[0]!r}. Use adapt(tool, inject={{{missing[0]!r}: ...}}).")
+        if "config" in arguments and isinstance(tool, StructuredTool | Tool):
+            raise NotDone(f"LangChain would drop the argument 'config' of {name}. Give that parameter another name.")
         if as_message or arguments.get("type") == "tool_call":  # which `invoke` would take for a call itself
             return ToolCall(type="tool_call", name=tool.name, args=arguments | given, id=uuid4().hex)
         return arguments | given

@@ -9,6 +9,7 @@ from langur.secret import Secret
 
 _MIN_HIDDEN = 12  # a shorter one may be an ordinary word, and blotting it out would garble results
 _NAME = re.compile(r"key|token|secret|passw|credential|auth(?!or\b)|bearer|cookie|(\b|_)(pass|pwd|pat|dsn)(\b|_)", re.I)
+_SURE_NAME = re.compile(r"(token|secret|password|authorization|(api|access|secret)[-_]?key|[-_]pat)$", re.I)
 _PLACE = re.compile(r"(file|path|dir)$", re.I)
 _ASSIGNED = re.compile(r"""(?<![\w-])([\w-]+)["']?(?:=|:(?!//))\s*["']?(?:(?:Bearer|Basic) )?(?=([^\s"'&;,]+))""")
 _SHAPES = re.compile(
@@ -19,7 +20,7 @@ _SHAPES = re.compile(
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{24,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-def literals(setting: Any) -> list[str]:
+def literals(setting: Any, *, surely: bool = False) -> list[str]:
     """What looks like a credential in a line, in its words, or in variables. A `Secret` is no literal."""
     if isinstance(setting, dict):
         words, named = list(setting.values()), list(setting.items())
@@ -29,21 +30,22 @@ def literals(setting: Any) -> list[str]:
         named = [(flag, word) for flag, word in pairwise(words) if re.fullmatch(r"--?[\w-]+", str(flag))]
     texts = [word for word in words if isinstance(word, str)]
     named += [pair for text in texts for pair in _ASSIGNED.findall(text)]
-    found = [value for name, value in named if isinstance(value, str) and _names_one(name) and value[:2] != "--"]
+    names_one = _SURE_NAME.search if surely else _may_name_one
+    found = [value for name, value in named if isinstance(value, str) and names_one(name) and value[:2] != "--"]
     found += ["".join(groups) for text in texts for groups in _SHAPES.findall(text)]
-    # A key may also stand alone, or be a part of a URL's path. The names of folders are left alone.
-    found += [run for text in texts if text[:1] not in "/.~" for run in _LONG_RUN.findall(text) if _is_random(run)]
+    if not surely:  # a key may also stand alone, or be a part of a URL's path; but so may an id
+        found += [run for text in texts if text[:1] not in "/.~" for run in _LONG_RUN.findall(text) if _is_random(run)]
     return [value for value in found if value]
 
 
 def hide(key: str, setting: Any) -> None:
     """Have a setting's literal credentials blotted out of results and errors, as those of a `Secret` are."""
-    for value in literals({key: setting} if key == "token" else setting):
+    for value in literals({key: setting} if key == "token" else setting, surely=True):
         if len(value) >= _MIN_HIDDEN and value[0] not in "/.~":
             Secret(key, value)
 
 
-def _names_one(name: str) -> bool:
+def _may_name_one(name: str) -> bool:
     return bool(_NAME.search(name)) and not _PLACE.search(name)
 
 

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError, validators
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError, validators
 from mcp.types import Tool
 from pydantic import ValidationError
 from referencing import Registry, Resource
@@ -17,6 +17,7 @@ from langur.values import path_text, preview
 
 log = logging.getLogger("langur")
 MAX_NOTE = 500  # characters in the description of a parameter or a field
+_NO_FORMATS = FormatChecker(formats=())  # or a pattern that Python cannot read would make its schema invalid
 
 
 def screen(server: str, tools: list[Any]) -> list[Any]:
@@ -57,8 +58,9 @@ def _usable(server: str, sent: Any) -> dict[str, Any]:
 def _schema(text: str) -> str:
     schema = json.loads(text)
     try:
-        Draft202012Validator.check_schema({"$schema": schema.get("$schema", "")}, format_checker=None)
-        validators.validator_for(schema, Draft202012Validator).check_schema(schema, format_checker=None)
+        Draft202012Validator.check_schema({"$schema": schema.get("$schema", "")}, format_checker=_NO_FORMATS)
+        dialect: Any = validators.validator_for(schema, Draft202012Validator)
+        dialect.check_schema(schema, format_checker=_NO_FORMATS)
         resource = Resource.from_contents(schema, DRAFT202012)
         _tidy(resource, Registry().resolver_with_root(resource))
     except SchemaError as error:
