@@ -1,0 +1,195 @@
+"""One run's Chromium: its tabs, and what comes of acting on the current one."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field
+from time import monotonic
+from urllib.parse import urlsplit
+
+from playwright.async_api import Dialog, Error, Page, Request, Response
+
+from langur.connectors.browser import chromium
+from langur.connectors.browser.gate import Gate
+from langur.connectors.browser.settings import Settings
+from langur.connectors.browser.trail import Outcome, Recover
+from langur.connectors.images import Camera
+from langur.errors import InDoubt, LangurError, NotDone
+from langur.secret import scrub
+
+MAX_SETTLE = 3.0  # seconds for the fetches and tabs that an action starts; a long poll never ends
+MAX_ALERTS = 10
+
+
+@dataclass
+class Effects:
+    """What the browser has reported since an action began."""
+
+    confirm: bool = False  # how to answer a question from the page
+    declined: str | None = None
+    alerts: list[str] = field(default_factory=list)
+    fetching: set[Request] = field(default_factory=set)
+    tabs_due: int = 0
+    loaded: Response | None = None
+    unreachable: Request | None = None
+
+
+class Window:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.camera = settings, Camera(settings.filters, "browser")
+        self.marks: list[str] = []  # the refs that the last screenshot numbered
+        self.alive = True
+        self._gate = Gate(settings.allow_hosts, settings.allow_private)
+        self._held, self._effects = AsyncExitStack(), Effects()
+        self._recent: list[Page] = []  # the current tab is the last
+
+    async def start(self) -> None:
+        context = self.context = await chromium.launch(self.settings, self._gate, self._held)
+        context.on("close", self._died)
+        context.on("page", self._adopt)
+        context.on("dialog", self._answer)
+        context.on("request", self._requested)
+        context.on("response", self._answered)
+        context.on("requestfinished", lambda request: self._effects.fetching.discard(request))
+        context.on("requestfailed", self._failed)
+        await self._adopt(context.pages[0])
+
+    async def close(self) -> None:
+        with suppress(Error):  # it may be gone already
+            await self._held.aclose()
+
+    @property
+    def page(self) -> Page:
+        """The current tab, which is never a blank one or an error page."""
+        if not self._recent or urlsplit(self._recent[-1].url).scheme not in ("http", "https", "blob"):
+            raise NotDone("No page is open in this tab. Call open(url) first.")
+        return self._recent[-1]
+
+    async def switch(self, page: Page) -> None:
+        self._recent.sort(key=lambda tab: tab is page)
+        self.marks = []
+        await page.bring_to_front()
+
+    async def visit(self, url: str, *, new_tab: bool = False) -> Outcome:
+        if urlsplit(url).scheme not in ("http", "https"):
+            raise NotDone(f"The browser opens only http:// and https:// addresses, not {url[:100]!r}.")
+
+        async def go() -> None:
+            page = await self.context.new_page() if new_tab or not self._recent else self._recent[-1]
+            await page.goto(url, wait_until="domcontentloaded")
+
+        try:
+            outcome = await self.act(go, "open", confirm=True)
+        except LangurError as error:
+            raise NotDone(str(error)) from None
+        if (response := self._effects.loaded) and response.status >= 400:
+            raise NotDone(f"{response.url} answered with HTTP {response.status}.")
+        return outcome
+
+    async def act(self, do: Callable[[], Awaitable[object]], recover: Recover, *, confirm: bool = False) -> Outcome:
+        """Do it, wait for what it sets off, and say where that leaves the browser."""
+        effects = self._effects = Effects(confirm)
+        try:
+            await do()
+            await self._settle(effects)
+            outcome = await self._outcome(effects, recover)
+        except Error as error:
+            if not effects.unreachable:
+                raise InDoubt(reason(error)) from None
+            await self._settle(effects)
+        finally:
+            effects.confirm = False
+        if request := effects.unreachable:
+            address = urlsplit(request.url)
+            place = address.hostname or "", address.port or (443 if address.scheme == "https" else 80)
+            raise LangurError(f"{request.url} did not load: {self._gate.failures.get(place, request.failure)}.")
+        if effects.declined is not None:
+            raise NotDone(f"The page asked {effects.declined!r}, and was told no. To agree, click with confirm=True.")
+        return outcome
+
+    async def _settle(self, effects: Effects) -> None:
+        deadline = monotonic() + MAX_SETTLE
+        while self._recent:
+            with suppress(Error):  # the document may be on its way out
+                await self._recent[-1].wait_for_load_state("load", timeout=MAX_SETTLE * 1000)
+                await self._recent[-1].evaluate("0")  # so that the page has had its turn, and its events are in
+            pending = effects.fetching or effects.tabs_due > 0
+            # The document's own request is waited for longer: until it ends, the old page would be taken for the new.
+            patience = self.settings.load_timeout if any(map(_is_page, effects.fetching)) else 0
+            if not pending or not self.alive or monotonic() > deadline + patience:
+                return
+            await asyncio.sleep(0.02)
+
+    async def _outcome(self, effects: Effects, recover: Recover) -> Outcome:
+        if self.settings.profile_dir:
+            await chromium.keep_logins(self.context, self.settings.profile_dir)
+        if not self._recent:
+            return Outcome(url="", title="", alerts=effects.alerts, recover="no")
+        page, alerts, title = self._recent[-1], list(effects.alerts), ""
+        with suppress(Error):  # it may move on by itself
+            title = await page.title()
+            alerts += await page.locator("[role=alert]").filter(visible=True).all_inner_texts()
+        if response := effects.loaded:
+            recover = "open" if response.request.method == "GET" else "no"
+            alerts += [f"HTTP {response.status}"] * (response.status >= 400)
+        shown = [scrub(alert.strip())[:500] for alert in alerts if alert.strip()][:MAX_ALERTS]
+        recover = recover if scrub(page.url) == page.url else "no"
+        return Outcome(url=page.url, title=scrub(title)[:200], alerts=shown, recover=recover)
+
+    async def _adopt(self, page: Page) -> None:
+        self._recent.append(page)
+        self._effects.tabs_due -= 1
+        self.marks = []
+        page.on("close", self._recent.remove)
+        page.on("crash", self._died)
+        page.on("framenavigated", lambda frame: frame.parent_frame or self.marks.clear())
+        with suppress(Error):  # Playwright tells of a new tab only once it has loaded, long after the click
+            devtools = await self.context.new_cdp_session(page)
+            devtools.on("Page.windowOpen", self._expect_tab)
+            await devtools.send("Page.enable")
+
+    def _expect_tab(self, _: object) -> None:
+        self._effects.tabs_due += 1
+
+    def _died(self, _: object) -> None:
+        self.alive = False
+
+    async def _answer(self, dialog: Dialog) -> None:
+        effects = self._effects
+        agreed = dialog.type in ("alert", "beforeunload") or effects.confirm
+        if dialog.type == "alert":
+            effects.alerts.append(dialog.message)
+        elif not agreed:
+            effects.declined = scrub(dialog.message)[:500]
+        with suppress(Error):
+            await (dialog.accept(dialog.default_value) if agreed else dialog.dismiss())
+
+    def _requested(self, request: Request) -> None:
+        if request.resource_type in ("document", "xhr", "fetch"):
+            self._effects.fetching.add(request)
+
+    def _answered(self, response: Response) -> None:
+        is_file = "attachment" in response.headers.get("content-disposition", "")
+        if _is_page(response.request) and not is_file and response.status not in (204, 205, *range(300, 400)):
+            self._effects.loaded = response
+
+    def _failed(self, request: Request) -> None:
+        self._effects.fetching.discard(request)
+        if not _is_page(request):
+            return
+        if request.failure != "net::ERR_ABORTED":
+            self._effects.unreachable = request
+        elif self._effects.loaded and self._effects.loaded.request is request:  # it became a download
+            self._effects.loaded = None
+
+
+def reason(error: Error) -> str:
+    """Playwright's first line, without its call log."""
+    return error.message.partition("\n")[0].split(": ", 1)[-1]
+
+
+def _is_page(request: Request) -> bool:
+    try:
+        return request.is_navigation_request() and request.frame.parent_frame is None
+    except Error:  # a new tab's first request comes before its frame
+        return True

@@ -1,0 +1,131 @@
+"""The real screen, mouse and keyboard."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from math import isclose
+from time import sleep
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PrivateAttr
+
+from langur.actions import Action
+from langur.connector import Connector, action
+from langur.connectors.images import Camera, Downsample, Filter, Shot
+from langur.errors import NotDone, did_you_mean
+from langur.extras import require
+
+MAX_TYPED = 100_000
+_DRAG_STEPS = 10  # many programs take a single jump for a click elsewhere
+_KEY_NAMES = {"control": "ctrl", "escape": "esc", "return": "enter", "meta": "cmd", "super": "cmd", "win": "cmd"}
+_KEY_NAMES |= {"pageup": "page_up", "pagedown": "page_down", "plus": "+"}
+
+
+class Desktop(Connector):
+    """The user's screen, mouse and keyboard. x and y are pixels of the screenshot. Look before you act:
+    subtask(goal, desktop.screenshot(), using=["desktop"]), and again when the screen has changed. Never in parallel().
+    """
+
+    allow_input: bool = False  # without it, a person approves each use of the mouse or keyboard
+    monitor: int = Field(1, ge=0)  # 0 is all of them as one
+    filters: list[Filter] = Field(default_factory=lambda: list[Filter]([Downsample(longest=1280)]))
+    pause: float = Field(0.2, ge=0, le=60)  # seconds after each input, for the program to react
+    _camera: Camera | None = PrivateAttr(None)
+    _view: tuple[dict[str, int], tuple[int, int]] | None = PrivateAttr(None)  # the screen's area, and the image's size
+
+    def actions(self) -> Iterable[Action]:
+        for one in super().actions():
+            yield replace(one, needs_approval=True) if "input" in one.tags and not self.allow_input else one
+
+    async def close(self) -> None:
+        self._camera = self._view = None
+
+    @action(effect="read", untrusted=True, tags=["read"])
+    def screenshot(self, if_changed: bool = False) -> bytes | None:
+        """With if_changed, None when it looks as it last did."""
+        camera, shot = self._capture()
+        return camera.deliver(shot, if_changed=if_changed)
+
+    @action(tags=["input"])
+    def click(self, x: int, y: int, button: Literal["left", "right", "middle"] = "left", double: bool = False) -> None:
+        self._mouse_at(x, y).click(_pynput().mouse.Button[button], 2 if double else 1)
+        sleep(self.pause)
+
+    @action(tags=["input"])
+    def drag(self, x: int, y: int, to_x: int, to_y: int) -> None:
+        start, end, left = self._on_screen(x, y), self._on_screen(to_x, to_y), _pynput().mouse.Button.left
+        mouse = self._mouse_at(x, y)
+        mouse.press(left)
+        try:
+            for step in range(1, _DRAG_STEPS + 1):
+                mouse.position = tuple(a + (b - a) * step // _DRAG_STEPS for a, b in zip(start, end, strict=True))
+                sleep(0.01)
+        finally:
+            mouse.release(left)
+        sleep(self.pause)
+
+    @action(tags=["input"])
+    def scroll(self, x: int, y: int, down: Annotated[int, Field(ge=-1000, le=1000)]) -> None:
+        """Turn the wheel by that many notches; negative is up."""
+        self._mouse_at(x, y).scroll(0, -down)
+        sleep(self.pause)
+
+    @action(tags=["input"])
+    def type(self, text: Annotated[str, Field(max_length=MAX_TYPED)]) -> None:
+        """Type where the focus is."""
+        _pynput().keyboard.Controller().type(text)
+        sleep(self.pause)
+
+    @action(tags=["input"])
+    def hotkey(self, keys: str) -> None:
+        """Such as "enter" or "ctrl+shift+s"."""
+        keyboard = _pynput().keyboard
+        *held, last = (_key(name, keyboard.Key.__members__) for name in keys.lower().replace(" ", "").split("+"))
+        with (controller := keyboard.Controller()).pressed(*held):
+            controller.tap(last)
+        sleep(self.pause)
+
+    def _capture(self) -> tuple[Camera, Shot]:
+        mss = require("mss", "desktop")
+        try:
+            with mss.MSS() as screens:
+                if self.monitor >= len(screens.monitors):
+                    raise NotDone(f"There is no monitor {self.monitor}. The last is {len(screens.monitors) - 1}.")
+                area = screens.monitors[self.monitor]
+                raw = screens.grab(area)
+        except mss.ScreenShotError as error:
+            raise NotDone(f"The screen cannot be read: {error} On Linux, DISPLAY must name an X server.") from None
+        camera = self._camera = self._camera or Camera(self.filters, "desktop")
+        shot = camera.develop(require("mss.tools", "desktop").to_png(raw.rgb, raw.size, level=1))
+        self._view = area, shot.size
+        return camera, shot
+
+    def _on_screen(self, x: int, y: int) -> tuple[int, int]:
+        if self._view is None:
+            self._capture()
+        assert self._view
+        area, (width, height) = self._view
+        if not isclose(width * area["height"] / area["width"], height, abs_tol=2):
+            raise NotDone("A filter crops the screenshot, so its pixels cannot be traced to the screen. Only scale it.")
+        if not (0 <= x < width and 0 <= y < height):
+            raise NotDone(f"({x}, {y}) is outside the screenshot, which is {width} by {height}.")
+        across, down = (x + 0.5) * area["width"] / width, (y + 0.5) * area["height"] / height
+        return area["left"] + int(across), area["top"] + int(down)
+
+    def _mouse_at(self, x: int, y: int) -> Any:
+        position, mouse = self._on_screen(x, y), _pynput().mouse.Controller()
+        mouse.position = position
+        return mouse
+
+
+def _pynput() -> Any:
+    try:
+        return require("pynput", "desktop")
+    except ImportError as error:  # it connects to the display as it is imported
+        raise NotDone(f"The mouse and keyboard cannot be reached: {error}") from None
+
+
+def _key(name: str, named: dict[str, Any]) -> Any:
+    name = _KEY_NAMES.get(name, name)
+    if len(name) != 1 and name not in named:
+        raise NotDone(f"There is no key {name!r}.{did_you_mean(name, [*named, *_KEY_NAMES])}")
+    return named.get(name, name)
