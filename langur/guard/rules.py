@@ -149,6 +149,8 @@ def _first_match(rules: Sequence[GrimdallRule], call: Call, arguments: dict[str,
 
 
 def _by_default(name: str, value: Any, call: Call, strict: bool, programs: Collection[str] | None) -> Iterator[Finding]:
+    if isinstance(value, dict) and name in _COMMANDS and (strict or programs is not None):
+        yield Finding("ask", f"The argument {name!r} is not a command line, so its program is not known.")
     if value is None or isinstance(value, dict):  # `named` looks inside a dict by itself
         return
     items = value if isinstance(value, list) else [value]

@@ -1,5 +1,6 @@
 """Approvals and alerts over HTTP: the guard's only use of the network."""
 
+import inspect
 import json
 import logging
 import threading
@@ -56,8 +57,13 @@ class Webhook(_Endpoint):
         self._post({"format": FORMAT, "type": "alert", **event}, _ALERT_SECONDS)
 
     def approve(self, call: Call, reason: str, *, timeout: float) -> Decision | str:
-        question = {"action": call.action, "arguments": mask(plain(call.arguments), QUESTION_CHARS), "reason": reason}
-        question |= {"user": identity.get().user, "cost": float(call.cost)}  # type: ignore[dict-item]
+        question = {
+            "action": call.action,
+            "arguments": mask(plain(call.arguments), QUESTION_CHARS),
+            "reason": reason,
+            "user": identity.get().user,
+            "cost": float(call.cost),
+        }
         # The extra second lets the guard's own deadline come first, which reports a timeout as one.
         reply = self._post({"format": FORMAT, "type": "approval", **question}, timeout + 1)
         try:
@@ -85,6 +91,8 @@ class Alerts:
 
     def __init__(self, receiver: Webhook | Slack | Alert) -> None:
         self._send = receiver.alert if isinstance(receiver, Webhook | Slack) else receiver
+        if not callable(self._send) or inspect.iscoroutinefunction(self._send):
+            raise LangurError("alerts= takes Webhook(url), Slack(url) or a function that is not async.")
         self._slots = threading.Semaphore(_MAX_ALERTS)
 
     def send(self, event: dict[str, Any]) -> None:

@@ -1,0 +1,10 @@
+BEGIN TRANSACTION;
+CREATE TABLE audit (number INTEGER PRIMARY KEY, body TEXT NOT NULL, hash TEXT NOT NULL);
+INSERT INTO "audit" VALUES(1,'{"number":1,"time":"2027-01-02T06:47:35.410Z","action":"pay","arguments":{"to":"é"},"user":"ann","outcome":"allowed","cost":0.75}','5fc665aedefe3029ec3111cda7f63ae9b5658c6392e91f41e2d0e713a432ee2f');
+CREATE TABLE meters (meter TEXT, time INTEGER, total TEXT NOT NULL, PRIMARY KEY (meter, time)) WITHOUT ROWID;
+INSERT INTO "meters" VALUES('spend *',1798872455410987575,'750000000');
+CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+INSERT INTO "state" VALUES('audit head','1:5fc665aedefe3029ec3111cda7f63ae9b5658c6392e91f41e2d0e713a432ee2f');
+COMMIT;
+PRAGMA application_id = 1279742532;
+PRAGMA user_version = 1;
