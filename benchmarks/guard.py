@@ -32,8 +32,10 @@ def timed(function, calls, text="quarterly report"):
 
 
 def report(label, times):
-    median, mean = statistics.median(times), statistics.mean(times)
-    print(f"{label:<46} median {median:>9,.0f} µs   mean {mean:>9,.0f} µs   ({len(times):,} calls)")
+    # On a busy machine the best call says most about the code, and the mean about the machine.
+    figures = {"best": min(times), "median": statistics.median(times), "mean": statistics.mean(times)}
+    columns = "   ".join(f"{name} {micros:>9,.0f} µs" for name, micros in figures.items())
+    print(f"{label:<48}{columns}   ({len(times):,} calls)")
 
 
 def main(folder):
