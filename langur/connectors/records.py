@@ -1,4 +1,4 @@
-"""Small databases in the user's Langur folder, for what must outlast a process and stay out of a plan's reach."""
+"""What stays out of a plan's reach: protected folders, and small databases in the user's Langur folder."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -8,6 +8,9 @@ from pathlib import Path
 
 from langur.errors import NotDone
 from langur.files import home
+
+# A change in these would run code at the next commit, or rewrite the agent's own rules.
+PROTECTED = {".git", ".husky", ".langur"}
 
 
 def own_folder() -> Path | None:

@@ -15,6 +15,7 @@ from typing import TypeVar, cast
 
 from langur.actions import Untrusted
 from langur.connectors.records import Records
+from langur.errors import NotDone
 
 T = TypeVar("T")
 Address = Path | str
@@ -38,9 +39,7 @@ def mark(*paths: Address) -> None:
 def unmark(*paths: Address) -> None:
     """Take the marks off these paths, and off nothing below them."""
     if _RECORDS.exist:
-        with _RECORDS.open() as database:
-            rows = (_row(_key(path), "") for path in paths)
-            database.executemany("DELETE FROM marks WHERE (folded, path, cover) = (?, ?, ?)", rows)
+        _remove(map(_key, paths), "")
 
 
 def trust(path: Path | str) -> None:
@@ -91,12 +90,15 @@ def marks_in(folder: Address) -> Marks:
 
 @contextmanager
 def covering(folder: Path) -> Iterator[None]:
-    """Count all that a folder holds as marked. A crash or an error inside leaves it so."""
+    """Count all that a folder holds as marked. A crash inside, or an error but `NotDone`, leaves it so."""
     key, cover = _key(_resolved(folder)).rstrip("/"), secrets.token_hex(8)
     _insert([key], cover)
-    yield
-    with _RECORDS.open() as database:
-        database.execute("DELETE FROM marks WHERE (folded, path, cover) = (?, ?, ?)", _row(key, cover))
+    try:
+        yield
+    except NotDone:
+        _remove([key], cover)
+        raise
+    _remove([key], cover)
 
 
 def untrusted_if(marked: bool, value: T) -> T:
@@ -113,6 +115,12 @@ def _is_marked(key: str) -> bool:
 def _insert(keys: Iterable[str], cover: str) -> None:
     with _RECORDS.open() as database:
         database.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?, ?)", (_row(key, cover) for key in keys))
+
+
+def _remove(keys: Iterable[str], cover: str) -> None:
+    with _RECORDS.open() as database:
+        rows = (_row(key, cover) for key in keys)
+        database.executemany("DELETE FROM marks WHERE (folded, path, cover) = (?, ?, ?)", rows)
 
 
 def _key(path: Address) -> str:

@@ -1,5 +1,6 @@
 import pytest
 
+from langur import Langur
 from langur.connectors.workspace import Workspace
 
 
@@ -24,3 +25,17 @@ def put(root):
         return name
 
     return save
+
+
+@pytest.fixture
+def run():
+    """Run a plan to its end, approving whatever asks, and give the agent."""
+
+    def to_the_end(plan, *things):
+        agent = Langur(plan=plan).use(*things)
+        while agent.run().status == "waiting":
+            for request in agent.requests:
+                agent.answer(request.id, True)
+        return agent
+
+    return to_the_end

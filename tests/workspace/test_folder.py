@@ -194,4 +194,19 @@ def test_a_missing_extra_gives_the_command_to_type():
 def test_importing_loads_no_reader():
     code = "import sys, langur.connectors.workspace; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"chardet", "wcmatch", "openpyxl", "pypdf", "docx"} & set(loaded.split())
+    assert not {"chardet", "wcmatch", "openpyxl", "pypdf", "docx", "fsspec"} & set(loaded.split())
+
+
+def test_too_many_alternatives_in_a_pattern_are_refused_by_name(workspace):
+    with pytest.raises(NotDone, match="over 1,000 alternatives"):
+        workspace.list_files("{a,b}" * 20)
+
+
+def test_langur_s_own_folder_is_out_of_reach_inside_a_workspace(workspace, root, put, monkeypatch):
+    monkeypatch.setenv("LANGUR_HOME", str(root / "state"))
+    put("state/notes.txt", "42")
+    put("own.txt", "")
+    assert workspace.list_files() == ["own.txt"]
+    for use in USES.values():
+        with pytest.raises(NotDone, match="Langur's own folder"):
+            use(workspace, "state/notes.txt")

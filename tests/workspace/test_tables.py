@@ -163,5 +163,73 @@ def test_any_written_table_reads_back_the_same(workspace, name, trials):
         kinds = {f"c{n}{rng.choice(['', ';x', ',x'])}": rng.choice([text, number]) for n in range(rng.randint(1, 4))}
         rows = [{key: make() for key, make in kinds.items()} for _ in range(rng.randint(0, 5))]
         workspace.write_table(name, rows)
-        assert workspace.read_table(name, {key: make.__name__ for key, make in kinds.items()}) == rows
+        assert (
+            workspace.read_table(name, {key: "text" if make is text else "number_point" for key, make in kinds.items()})
+            == rows
+        )
         assert workspace.read_table(name) == [{key: str(value) for key, value in row.items()} for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("x,y\n1.234,a\n2.500,b\n", [1.234, 2.5]),
+        ('x,y\n"1,234",a\n987,b\n', [1234, 987]),
+        ("x\ty\n1.234\t9.99\n5\t1.50\n", [1.234, 5]),
+        ("x\ty\n1,234\t9.99\n", [1234]),
+        ("x\ty\n1.234\ta\n5000\tb\n", [1.234, 5000]),
+        ("x\ty\n1.234\ta\n2.500\tb\n", None),
+        ("x,y\n1.234,a\n987,b\n", None),
+        ("x,y\n1.234 €,a\n", None),
+        ('x,y\n1.234,"9,99"\n', None),
+        ('x,y\n"1,234",31.05.2026\n', None),
+    ],
+)
+def test_three_digits_after_a_mark_are_read_only_where_the_table_tells_how(workspace, put, text, values):
+    if values is None:
+        with pytest.raises(NotDone, match="can be read in two ways"):
+            workspace.read_table(put("a.csv", text), {"x": "number"})
+    else:
+        assert [row["x"] for row in workspace.read_table(put("a.csv", text), {"x": "number"})] == values
+
+
+def amounts(workspace, put, rows):
+    path = put("a.csv", "region,item,amount\n" + rows.replace(" / ", "\n"))
+    return [row["amount"] for row in workspace.read_table(path, {"item": "text", "amount": "number"})]
+
+
+@pytest.mark.parametrize(
+    ("rows", "values"),
+    [
+        ("E,a,1 / E,b,2 / Subtotal,,3 / W,c,4 / Subtotal,,4 / Total,,7", [1, 2, 4]),
+        ("East,a,1 / East,b,2 / East Total,,3 / West,c,4 / West Total,,4 / Grand Total,,7", [1, 2, 4]),
+        ("East,a,1 / East,Sub-total,1 / West,c,4 / Total for West,,4", [1, 4]),
+        ("Ost,a,1 / Ost,b,2 / Ost Ergebnis,,3 / Gesamtergebnis,,3", [1, 2]),
+        ("E,a,1 / a Total,,1 / E,b,2 / b Total,,2 / E Total,,3 / W,c,4 / W Total,,4 / Total,,7", [1, 2, 4]),
+        (",Jan,1 / ,Feb,2 / ,Q1 total,3 / ,Apr,5", [1, 2, 5]),
+        (",Desk,90 / ,Lamp,10 / ,Subtotal,100 / ,Tax,20 / ,Total,120", [90, 10, 20]),
+        (",Acme,1 / ,Total,5 / ,Total Energies,9 / ,Bolt,2", [1, 5, 9, 2]),
+    ],
+)
+def test_subtotals_are_not_counted_twice(workspace, put, rows, values):
+    assert amounts(workspace, put, rows) == values
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("E,a,1 / E,b,2 / Subtotal,,9 / W,c,4", "row 4 is labelled 'Subtotal', but is not the sum"),
+        (",Acme,1 / ,Bolt,2 / ,Total Energies,3 / ,Co,4", "may or may not be a total"),
+    ],
+)
+def test_a_doubtful_subtotal_is_named(workspace, put, rows, message):
+    with pytest.raises(NotDone, match=message):
+        amounts(workspace, put, rows)
+
+
+def test_columns_give_the_header_even_with_no_rows(workspace, root):
+    workspace.write_table("none.csv", [], columns=["b", "a"])
+    workspace.write_table("some.csv", [{"a": 1, "b": 2, "c": 3}], columns=["b", "a"])
+    assert [(root / name).read_text() for name in ("none.csv", "some.csv")] == ["b,a\n", "b,a\n2,1\n"]
+    with pytest.raises(NotDone, match="do not fit the rows' keys"):
+        workspace.write_table("typo.csv", [{"total": 1}], columns=["Total"])

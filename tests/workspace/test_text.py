@@ -105,3 +105,9 @@ def test_json_is_read_as_people_save_it(workspace, put, data):
 def test_broken_json_names_its_fault(workspace, put, text, cause):
     with pytest.raises(NotDone, match=rf"a\.json: .*{cause}"):
         workspace.read_json(put("a.json", text))
+
+
+def test_a_log_full_of_colour_codes_is_text(workspace, put):
+    log = "\x1b[1;32mok\x1b[0m \x1b[31mcafé\x1b(B\x1b[m\n" * 50
+    workspace.edit_file(put("run.log", log + "end"), "end", "done")
+    assert workspace.read_file("run.log") == log + "done"

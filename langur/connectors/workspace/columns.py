@@ -14,6 +14,10 @@ Value = Cell | None
 
 MISSING = {"", "-", "–", "—", "n/a", "na", "nan", "null", "none"}
 LONGEST_VALUE = 100
+TELLING_ROWS = 1_000
+DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.(19|20)\d\d\b")
+LARGE_COUNT = re.compile(r"-?\d{4,}")
+SMALL_COUNT = re.compile(r"-?[1-9]\d{0,2}")
 
 
 @dataclass(frozen=True)
@@ -22,13 +26,23 @@ class Notation:
 
     styles: tuple[Kind, Kind]
     read: Callable[[Cell], tuple[Value, Value]]
-    # Whether custom puts a cell in the first style, given the file's separator, when no other cell tells.
-    customary: Callable[[str, str | None], bool]
+    # Whether custom puts these cells in the first style, when none of their column tells.
+    customary: Callable[[list[str], "Column"], bool]
 
 
-def _point_is_customary(text: str, separator: str | None) -> bool:
-    # Spreadsheets separate by commas where the decimal mark is a point, and by semicolons where it is not.
-    return separator == "," or (separator != ";" and "," not in text)
+def _point_is_customary(doubtful: list[str], column: "Column") -> bool:
+    others = [cell for cells in column.table for cell in cells[:TELLING_ROWS] if isinstance(cell, str)]
+    readings = [read_number(cell) for cell in others if len(cell) <= LONGEST_VALUE]
+    with_comma = any(point is None and comma is not None for point, comma in readings)
+    if column.separator == ";" or with_comma or any(map(DOTTED_DATE.match, others)):
+        return False
+    ungrouped = (LARGE_COUNT.fullmatch(str(cell)) for cell in column.cells)
+    if any(point is not None and comma is None for point, comma in readings) or any(ungrouped):
+        return True
+    # Any country's spreadsheets separate by tabs, and some by commas. There, 987 beside 1.234 is a count.
+    dotted = [cell for cell in doubtful if "." in cell]
+    counts = (SMALL_COUNT.fullmatch(str(cell)) for cell in column.cells)
+    return column.separator == "," and not (dotted and (any(counts) or any(map(re.compile(CURRENCY).search, dotted))))
 
 
 NOTATIONS = {
@@ -40,7 +54,7 @@ NOTATIONS = {
     "date": Notation(
         ("date_dmy", "date_mdy"),
         lambda cell: read_date(str(cell)),
-        lambda text, _: bool(re.match(r"\d+\.", text)),
+        lambda doubtful, _: all(re.match(r"\d+\.", text) for text in doubtful),
     ),
 }
 
@@ -51,6 +65,7 @@ class Column:
     cells: Sequence[Cell]
     row_numbers: Sequence[int]
     separator: str | None
+    table: Sequence[Sequence[Cell]]  # every column, this one too
 
     def typed(self, kind: Kind) -> Sequence[Value]:
         if kind == "text":
@@ -83,11 +98,10 @@ class Column:
             self._refuse(other, f'is written in another style than {one!r}. Correct it, or read it as "text".')
         if telling:
             return next(iter(telling))
-        for cell in doubtful:
-            if not notation.customary(str(cell), self.separator):
-                choices = zip(notation.styles, readings[cell], strict=True)
-                fixes = " or ".join(f'"{style}" for {value}' for style, value in choices)
-                self._refuse(cell, f"can be read in two ways. Give the column's type as {fixes}.")
+        if doubtful and not notation.customary(list(map(str, doubtful)), self):
+            choices = zip(notation.styles, readings[doubtful[0]], strict=True)
+            fixes = " or ".join(f'"{style}" for {value}' for style, value in choices)
+            self._refuse(doubtful[0], f"can be read in two ways. Give the column's type as {fixes}.")
         return 0
 
     def _check_one_currency(self, cells: Sequence[Cell]) -> None:

@@ -1,23 +1,32 @@
 """The actions that a plan can take on a folder."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self, TypeVar
+from urllib.parse import urlsplit
 
-from pydantic import field_validator
+from pydantic import PrivateAttr, field_validator, model_validator
 from typing_extensions import TypedDict
 
-from langur.actions import Action
+from langur.actions import Action, ActionContext
 from langur.connector import Connector, action
+from langur.connectors.sandbox import TIMEOUT, Outcome, Sandbox, existing_folder
+from langur.connectors.untrusted_files import untrusted_if
 from langur.connectors.workspace import text
 from langur.connectors.workspace.columns import Kind
+from langur.connectors.workspace.disks import LocalDisk, RemoteDisk
 from langur.connectors.workspace.folder import Folder, about
 from langur.connectors.workspace.formats import Content, check_plain, json_text, suffix_of, table_bytes
 from langur.connectors.workspace.overview import describe
 from langur.connectors.workspace.table import as_rows, read_records
+from langur.connectors.workspace.undo import History
 from langur.errors import LangurError, NotDone
+from langur.secret import Secret
+
+T = TypeVar("T")
 
 MAX_MATCHES = 10_000
 MATCH_CHARACTERS = 400
@@ -32,17 +41,29 @@ class Match(TypedDict):
 class Workspace(Connector):
     """The files in one folder. Paths are relative to it."""
 
-    path: Path
+    off_by_default: ClassVar[tuple[str, ...]] = ("exec",)
+
+    path: Path | str  # Text only if it is a URL.
     read_only: bool = False
     code_page: str | None = None
+    storage_options: dict[str, Secret | Any] = {}  # noqa: RUF012
+    _remote: RemoteDisk | None = PrivateAttr(default=None)
 
     @field_validator("path")
     @classmethod
-    def _existing_folder(cls, path: Path) -> Path:
-        path = path.expanduser().resolve()
-        if not path.is_dir():
-            raise LangurError(f"There is no folder {path}. Create it, or correct the workspace's path.")
+    def _folder_or_url(cls, path: Path | str) -> Path | str:
+        if isinstance(path, Path) or "://" not in path:
+            return existing_folder(Path(path))
+        if path.startswith(("file://", "local://")):
+            return existing_folder(Path(path.partition("://")[2]))
+        if any(urlsplit(part).password for part in path.split("::")):
+            raise LangurError('Keep the password out of the URL. Pass storage_options={"password": Secret("NAME")}.')
         return path
+
+    @model_validator(mode="after")
+    def _reach_url(self) -> Self:
+        self._remote = RemoteDisk(self.path, self.storage_options) if isinstance(self.path, str) else None
+        return self
 
     @field_validator("code_page")
     @classmethod
@@ -56,35 +77,56 @@ class Workspace(Connector):
         return describe(self._folder(), self.code_page)
 
     def offers(self, action: Action) -> bool:
-        return super().offers(action) and not (self.read_only and action.effect == "write")
+        barred = (self.read_only and action.effect == "write") or (self._remote and "exec" in action.tags)
+        return super().offers(action) and not barred
+
+    def actions(self) -> Iterable[Action]:
+        for one in super().actions():
+            yield self._sandbox().vetted(one) if "exec" in one.tags and self.offers(one) else one
+
+    def working_folder(self) -> Path | None:
+        return self.path if isinstance(self.path, Path) else None
+
+    def undo(self, run_id: str) -> list[str]:
+        try:
+            return self._folder().undo(run_id)
+        except OSError as error:
+            raise LangurError(f"The undo in {self.path} stopped: {error}. Mend that, and undo again.") from error
+
+    async def close(self) -> None:
+        if self._remote:
+            self._remote.close()
 
     @action(effect="read", tags=["read"])
     def list_files(self, pattern: str = "**/*") -> list[str]:
         """Sorted paths of the files that match a glob. `*` stays in one folder; `**/` spans any."""
         with about(pattern):
-            return self._folder().matching(pattern)
+            folder = self._folder()
+            paths = folder.matching(pattern)
+            return untrusted_if(any(path in folder.marks for path in paths), paths)
 
     @action(effect="read", tags=["read"])
     def search_files(self, query: str, pattern: str = "**/*") -> list[Match]:
         """The lines that hold the query (plain text, any case), in the files that match the glob."""
-        query = text.tidy(query).lower()
-        found = (match for path in self.list_files(pattern) for match in self._search(path, query))
-        matches = list(islice(found, MAX_MATCHES + 1))
-        if len(matches) > MAX_MATCHES:
-            raise NotDone(f"More than {MAX_MATCHES:,} lines hold {query!r}. Narrow the query or the pattern.")
-        return matches
+        query, folder = text.tidy(query).lower(), self._folder()
+        with about(pattern):
+            paths = folder.matching(pattern)
+            found = (match for path in paths for match in self._search(folder, path, query))
+            matches = list(islice(found, MAX_MATCHES + 1))
+            if len(matches) > MAX_MATCHES:
+                raise NotDone(f"More than {MAX_MATCHES:,} lines hold {query!r}. Narrow the query or the pattern.")
+            marked = any(path in folder.marks for path in paths)
+            return untrusted_if(marked or any(map(folder.is_marked, {match["path"] for match in matches})), matches)
 
     @action(effect="read", tags=["read"])
     def read_file(self, path: str) -> str:
         """The text of a text, PDF, Word or Excel file."""
-        with about(path):
-            return self._content(path).text()
+        return self._read(path, Content.text)
 
     @action(effect="read", tags=["read"])
     def read_json(self, path: str) -> Any:
         """The value in a JSON file, or the list of values in a .jsonl file."""
-        with about(path):
-            return self._content(path).json()
+        return self._read(path, Content.json)
 
     @action(effect="read", tags=["read"])
     def read_table(
@@ -93,61 +135,97 @@ class Workspace(Connector):
         """The rows of a CSV, TSV or xlsx file, as dicts. Without `columns`, every cell is text.
 
         Prefer `columns={"vendor": "text", "total": "number", "due": "date"}`: it picks columns, reads local
-        formats and drops a totals row. Dates become YYYY-MM-DD; an empty number or date is None.
+        formats and drops (sub)total rows. Dates become YYYY-MM-DD; an empty number or date is None.
         """
-        with about(path):
-            return read_records(self._content(path).sheets(), columns, sheet)
+        return self._read(path, lambda content: read_records(content.sheets(), columns, sheet))
 
     @action(effect="write", tags=["write"], idempotent=True)
-    def write_file(self, path: str, content: str) -> None:
+    def write_file(self, path: str, content: str, ctx: ActionContext | None = None) -> None:
         """Create or replace a text file, making folders as needed."""
         with about(path):
             check_plain(path)
-            self._folder().write(path, content.encode())
+            self._folder(ctx).write(path, content.encode())
 
     @action(effect="write", tags=["write"], idempotent=True)
-    def write_json(self, path: str, value: Any) -> None:
+    def write_json(self, path: str, value: Any, ctx: ActionContext | None = None) -> None:
         """Create or replace a JSON file."""
         with about(path):
-            self.write_file(path, json_text(path, value))
+            self.write_file(path, json_text(path, value), ctx)
 
     @action(effect="write", tags=["write"], idempotent=True)
-    def write_table(self, path: str, rows: list[dict[str, Any]]) -> None:
-        """Create or replace a .csv, .tsv or .xlsx file. The rows' keys are its header."""
+    def write_table(
+        self, path: str, rows: list[dict[str, Any]], columns: list[str] | None = None, ctx: ActionContext | None = None
+    ) -> None:
+        """Create or replace a .csv, .tsv or .xlsx file. Its header is `columns` (even with no rows), else the keys."""
         with about(path):
-            self._folder().write(path, table_bytes(path, as_rows(rows)))
+            self._folder(ctx).write(path, table_bytes(path, as_rows(rows, columns)))
 
     @action(effect="write", tags=["write"])
-    def edit_file(self, path: str, old: str, new: str) -> None:
+    def edit_file(self, path: str, old: str, new: str, ctx: ActionContext | None = None) -> None:
         """Replace `old`, which must occur exactly once in a text file, with `new`."""
         with about(path):
             check_plain(path)
-            self._folder().rewrite(path, lambda data: text.edit(data, old, new, self.code_page))
+            self._folder(ctx).rewrite(path, lambda data: text.edit(data, old, new, self.code_page))
 
     @action(effect="write", tags=["write"])
-    def move_file(self, source: str, destination: str) -> str:
+    def move_file(self, source: str, destination: str, ctx: ActionContext | None = None) -> str:
         """Move or rename a file and return its new path. Never overwrites. End a folder's name with `/`."""
         with about(source):
-            return self._folder().move(source, destination)
+            return self._folder(ctx).move(source, destination)
 
     @action(effect="write", tags=["write"], destructive=True)
-    def delete_file(self, path: str) -> None:
+    def delete_file(self, path: str, ctx: ActionContext | None = None) -> None:
         """Delete one file."""
         with about(path):
-            self._folder().delete(path)
+            self._folder(ctx).delete(path)
 
-    def _folder(self) -> Folder:
-        return Folder(self.path, self.read_only)
+    @action(effect="write", tags=["exec"])
+    async def run_python(self, code: str, timeout: float = TIMEOUT, ctx: ActionContext | None = None) -> Outcome:
+        """Run a Python script in the folder, with no network. A failure does not raise: check exit_code."""
+        if self.read_only or self._remote:
+            raise NotDone("Code runs only in a local workspace that is not read-only.")
+        return await self._sandbox().run_python(code, timeout, ctx)
 
-    def _content(self, path: str) -> Content:
-        return Content(self._folder().read(path), suffix_of(path), self.code_page)
+    def _sandbox(self) -> Sandbox:
+        return Sandbox(Path(self.path))
 
-    def _search(self, path: str, query: str) -> Iterator[Match]:
+    def _folder(self, ctx: ActionContext | None = None) -> Folder:
+        disk = self._remote or LocalDisk(Path(self.path))
+        if ctx is None:
+            return Folder(disk, self.read_only)
+        return Folder(disk, self.read_only, History(disk, ctx.cg.run.id), ctx.untrusted)
+
+    def _read(self, path: str, parse: Callable[[Content], T]) -> T:
+        folder = self._folder()
+        with about(path):
+            marked = folder.is_marked(path)
+            content = self._content(folder, path)
+            marked = marked or folder.is_marked(path)  # It may have been written meanwhile.
+            with _discreet(marked):
+                return untrusted_if(marked, parse(content))
+
+    def _content(self, folder: Folder, path: str) -> Content:
+        return Content(folder.read(path), suffix_of(path), self.code_page)
+
+    def _search(self, folder: Folder, path: str, query: str) -> Iterator[Match]:
         try:
-            lines = self._content(path).text().split("\n")
+            lines = self._content(folder, path).text().split("\n")
         except (OSError, ValueError):
             return  # Pictures and the like lie among the files of most folders.
         for number, line in enumerate(lines, 1):
             if (place := line.lower().find(query)) >= 0:
                 start = max(0, min(place - MATCH_CHARACTERS // 2, len(line) - MATCH_CHARACTERS))
                 yield Match(path=path, line=number, text=line[start : start + MATCH_CHARACTERS])
+
+
+@contextmanager
+def _discreet(marked: bool) -> Iterator[None]:
+    """An error quotes the file, and the planner reads errors."""
+    try:
+        yield
+    except ValueError as error:
+        if marked:
+            raise ValueError(
+                "cannot be read that way. It is untrusted, so the cause is not quoted. Look at it with read_file."
+            ) from error
+        raise

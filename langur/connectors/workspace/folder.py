@@ -1,17 +1,21 @@
-"""One folder on disk: which paths are inside it, which files a wildcard finds, and every change to them."""
+"""One folder: which paths are inside it, which files a wildcard finds, and every change to them."""
 
-import os
 import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePath
 
+from langur.connectors import untrusted_files
+from langur.connectors.records import PROTECTED, own_folder
+from langur.connectors.workspace.disks import Disk, Entry, RemoteDisk, Sort
+from langur.connectors.workspace.undo import History
 from langur.errors import NotDone, did_you_mean
-from langur.files import write_atomically
 
+MAX_ALTERNATIVES = 1_000
 MAX_BYTES = 256 * 2**20
 
 # Hidden files, what other systems hide, and files that hold keys: reached only by their exact name.
@@ -24,8 +28,6 @@ PRIVATE = re.compile(
     | (client[-_]secret|service[-_]?account).*\.json""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
-# A change in these would run code at the next commit, or rewrite the agent's own rules.
-PROTECTED = {".git", ".langur"}
 
 # One lock for all folders, since two workspaces may overlap.
 _changes = threading.RLock()
@@ -44,97 +46,136 @@ def about(path: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Folder:
-    root: Path
-    read_only: bool = False
+    """The folder as one action sees it."""
 
-    def locate(self, path: str | Path) -> Path:
+    disk: Disk
+    read_only: bool = False
+    history: History | None = None  # of the run that the action belongs to
+    untrusted: bool = False  # whether the action's arguments are
+
+    @property
+    def root(self) -> PurePath:
+        return self.disk.root
+
+    @cached_property
+    def marks(self) -> untrusted_files.Marks:
+        return untrusted_files.marks_in(self.disk.address(self.root))
+
+    def is_marked(self, path: str) -> bool:
+        return untrusted_files.is_marked(self.disk.address(self._entry(path)))
+
+    def locate(self, path: str | PurePath) -> PurePath:
         """Where the path really leads, after every link."""
-        real = Path(os.path.realpath(self.root / path))
-        # `realpath` gives up at a loop of links and leaves the rest unresolved, so it must be a fixed point.
-        if not real.is_relative_to(self.root) or os.path.realpath(real) != str(real):
+        real = self.disk.resolve(self.root / path)
+        # Resolving gives up at a loop of links and leaves the rest as it is, so it must be a fixed point.
+        if not real.is_relative_to(self.root) or self.disk.resolve(real) != real:
             raise ValueError("leads outside the workspace. Use a path inside it.")
+        if self._own and PurePath(str(real).lower()).is_relative_to(str(self._own).lower()):
+            raise ValueError("is in Langur's own folder, which no plan may use.")
         return real
 
-    def name(self, path: Path) -> str:
+    def name(self, path: PurePath) -> str:
         return path.relative_to(self.root).as_posix()
 
-    def entries(self, folder: Path) -> tuple[list[str], list[str]]:
+    def entries(self, folder: PurePath) -> tuple[list[str], list[str]]:
         """The sorted names of the folders and the files in one folder that a wildcard may find."""
         folders, files = [], []
-        with suppress(OSError), os.scandir(folder) as found:
-            for entry in found:
-                if PRIVATE.fullmatch(entry.name):
+        with suppress(OSError):
+            for name, sort in self.disk.scan(folder):
+                if PRIVATE.fullmatch(name):
                     continue
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(entry.name)
-                elif entry.is_file(follow_symlinks=False) or self._links_to_public_file(entry.path):
-                    files.append(entry.name)
+                if sort == "folder" and folder / name != self._own:
+                    folders.append(name)
+                elif sort == "file" or (sort == "link" and self._links_to_public_file(folder / name)):
+                    files.append(name)
         return sorted(folders), sorted(files)
 
     def matching(self, pattern: str) -> list[str]:
         from wcmatch import glob
+        from wcmatch._wcparse import PatternLimitException
 
         flags = glob.GLOBSTAR | glob.BRACE | glob.IGNORECASE | glob.FORCEUNIX
         parts = PurePath(pattern).parts
 
         def is_literal(count: int) -> bool:
-            magic = glob.is_magic(parts[count], flags=flags)
-            return not magic or os.path.lexists(self.root.joinpath(*parts[: count + 1]))
+            if glob.is_magic(parts[count], flags=flags):
+                with suppress(OSError, ValueError):
+                    return self._sort(self._entry(PurePath(*parts[: count + 1]))) is not None
+                return False
+            return True
 
         fixed = len(list(takewhile(is_literal, range(len(parts)))))
-        start, rest = self.locate(Path(*parts[:fixed])), "/".join(parts[fixed:])
-        if not rest and start.is_file():
+        start, rest = self.locate(PurePath(*parts[:fixed])), "/".join(parts[fixed:])
+        if not rest and self._sort(start) == "file":
             return [self.name(self._entry(pattern))]
         rest = rest or "**"
-        matches = glob.compile(rest, flags=flags).match
+        try:
+            matches = glob.compile(rest, flags=flags, limit=MAX_ALTERNATIVES).match
+        except PatternLimitException:
+            raise ValueError(f"has over {MAX_ALTERNATIVES:,} alternatives in braces. Use * or ?, and filter.") from None
         prefix = "" if start == self.root else f"{self.name(start)}/"
         found = self._walk(start, depth=None if "**" in rest else rest.count("/"))
         return sorted(prefix + name for name in found if matches(name))
 
     def read(self, path: str, first: int | None = None) -> bytes:
         """The whole file, or only its first bytes."""
-        real = self._file(path)
+        real, entry = self._file(path)
         if first is None:
-            check_size(real.stat().st_size)
-        with real.open("rb") as file:
-            return file.read(first)
+            check_size(entry.size)
+        return self.disk.read(real, first)
 
-    def write(self, path: str, data: bytes) -> None:
+    def write(self, path: str, data: bytes, *, marked: bool = False) -> None:
         check_size(len(data))
         real = self.locate(path)
         with self._changing(real):
             if path.endswith("/"):
                 raise ValueError("is a folder, not a file.")
-            if os.path.lexists(real) and not os.access(self._file(path), os.W_OK):
+            if self._sort(real) and not self.disk.writable(self._file(path)[0]):
                 raise ValueError("is write-protected.")
             self._make_folder(real.parent)
-            write_atomically(real, data)
+            if self.history:
+                self.history.replacing(real, data)
+            with self._marking(real, marked):
+                self.disk.write(real, data)
 
     def rewrite(self, path: str, change: Callable[[bytes], bytes]) -> None:
         with _changes:
-            self.write(path, change(self.read(path)))
+            self.write(path, change(self.read(path)), marked=self.is_marked(path))
 
     def move(self, source: str, destination: str) -> str:
         old = self._entry(source)
         with about(destination):
-            into = destination.endswith("/") or self.locate(destination).is_dir()
-            new = self._entry(Path(destination, old.name) if into else destination)
+            into = destination.endswith("/") or self._sort(self.locate(destination)) == "folder"
+            new = self._entry(PurePath(destination, old.name) if into else destination)
         with self._changing(old, new):
-            self._file(source)
-            if os.path.lexists(new):
+            entry = self._file(source)[1]
+            if isinstance(self.disk, RemoteDisk):
+                check_size(entry.size)  # It passes through memory.
+            if self._sort(new):
                 raise ValueError(f"{self.name(new)} already exists. Delete it first, or choose another name.")
             self._make_folder(new.parent)
-            old.rename(new)
+            if self.history:
+                self.history.moving(old, new)
+            with self._marking(new, self.is_marked(source)):
+                self.disk.move(old, new)
+            self._unmark(old)
         return self.name(new)
 
     def delete(self, path: str) -> None:
         entry = self._entry(path)
         with self._changing(entry):
             self._file(path)
-            entry.unlink()
+            if self.history:
+                self.history.replacing(entry, None)
+            self.disk.delete(entry)
+            self._unmark(entry)
+
+    def undo(self, run_id: str) -> list[str]:
+        with _changes:
+            return [] if self.read_only else History(self.disk, run_id).undo()
 
     @contextmanager
-    def _changing(self, *paths: Path) -> Iterator[None]:
+    def _changing(self, *paths: PurePath) -> Iterator[None]:
         """Every change happens inside this, one at a time, and names the files that it touches."""
         if self.read_only:
             raise ValueError("cannot be changed, since the workspace is read-only.")
@@ -144,34 +185,66 @@ class Folder:
         with _changes:
             yield
 
-    def _entry(self, path: str | Path) -> Path:
+    @contextmanager
+    def _marking(self, path: PurePath, marked: bool) -> Iterator[None]:
+        if marked or self.untrusted:
+            untrusted_files.mark(self.disk.address(path))
+        yield
+        if not (marked or self.untrusted):
+            # A trusted plan has spelt out the names of the folders too.
+            self._unmark(path, *path.parents[: self.name(path).count("/")])
+
+    def _unmark(self, *paths: PurePath) -> None:
+        with suppress(OSError):  # The change has landed, and a mark too many does no harm.
+            untrusted_files.unmark(*map(self.disk.address, paths))
+
+    @cached_property
+    def _own(self) -> Path | None:
+        """Langur's folder, if it lies in this one. It holds the copies, the marks and the user's key."""
+        own, address = own_folder(), self.disk.address(self.root)
+        return own if own and isinstance(address, Path) and own.is_relative_to(address) else None
+
+    def _sort(self, path: PurePath) -> Sort | None:
+        return entry.sort if (entry := self.disk.look(path)) else None
+
+    def _entry(self, path: str | PurePath) -> PurePath:
         """Like `locate`, but a link stands for itself: deleting one must not delete its target."""
         real, written = self.locate(path), self.root / path
-        return self.locate(written.parent) / written.name if written.is_symlink() else real
-
-    def _file(self, path: str) -> Path:
-        real = self.locate(path)
-        if real.is_file():
+        if real == written or real == self.root or written.name == "..":
             return real
-        if real.is_dir():
-            raise ValueError("is a folder, not a file.")
-        if os.path.lexists(real):
-            raise ValueError("is not an ordinary file.")
-        neighbours = self.entries(real.parent)[1][:1000]
-        raise ValueError(f"no such file.{did_you_mean(real.name, neighbours)}")
+        return self.locate(written.parent) / written.name
 
-    def _make_folder(self, folder: Path) -> None:
-        if folder.is_file():
-            raise ValueError(f"{self.name(folder)} is a file, not a folder.")
-        folder.mkdir(parents=True, exist_ok=True)
+    def _file(self, path: str) -> tuple[PurePath, Entry]:
+        real = self.locate(path)
+        if (entry := self.disk.look(real)) is None:
+            neighbours = self.entries(real.parent)[1][:1000] if real != self.root else []
+            trusted = [name for name in neighbours if self.name(real.parent / name) not in self.marks]
+            raise ValueError(f"no such file.{did_you_mean(real.name, trusted)}")
+        if entry.sort != "file":
+            raise ValueError("is a folder, not a file." if entry.sort == "folder" else "is not an ordinary file.")
+        return real, entry
 
-    def _links_to_public_file(self, path: str) -> bool:
+    def _make_folder(self, folder: PurePath) -> None:
+        missing = []
+        while folder.is_relative_to(self.root) and folder != self.root and (sort := self._sort(folder)) != "folder":
+            if sort:
+                raise ValueError(f"{self.name(folder)} is a file, not a folder.")
+            missing.append(folder)
+            folder = folder.parent
+        for one in reversed(missing):
+            if self.history:
+                self.history.creating(one)
+            if self.untrusted:
+                untrusted_files.mark(self.disk.address(one))
+            self.disk.make_folder(one)
+
+    def _links_to_public_file(self, path: PurePath) -> bool:
         with suppress(ValueError, OSError):
             real = self.locate(path)
-            return real.is_file() and not any(map(PRIVATE.fullmatch, self.name(real).split("/")))
+            return self._sort(real) == "file" and not any(map(PRIVATE.fullmatch, self.name(real).split("/")))
         return False
 
-    def _walk(self, start: Path, depth: int | None) -> Iterator[str]:
+    def _walk(self, start: PurePath, depth: int | None) -> Iterator[str]:
         pending = [""]
         while pending:
             prefix = pending.pop()

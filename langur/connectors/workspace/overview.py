@@ -44,6 +44,10 @@ def _listing(folder: Folder) -> Iterator[tuple[str, str | None]]:
         folders, files = folder.entries(folder.root / prefix)
         if prefix and not folders and not files:
             yield f"{_shown(prefix)} (empty)", None
+        count = len(folders) + len(files)
+        folders, files = ([name for name in names if prefix + name not in folder.marks] for names in (folders, files))
+        if len(folders) + len(files) < count:
+            yield f"... untrusted files in {_shown(prefix or './')}, not shown: use list_files", None
         kinds = defaultdict(list)
         for name in files:
             kinds[suffix_of(name)].append(name)
@@ -70,7 +74,7 @@ def _sample(folder: Folder, path: str, code_page: str | None) -> list[str]:
     # A file that cannot be sampled is still listed; reading it will say what is wrong.
     with suppress(OSError, ValueError, NotDone):
         data = folder.read(path, first=DOCUMENT_BYTES if suffix in DOCUMENTS else SAMPLE_BYTES)
-        if len(data) == DOCUMENT_BYTES:
+        if len(data) == DOCUMENT_BYTES or folder.is_marked(path):  # A link's own name may have no mark.
             return []
         content = Content(data, suffix, code_page, whole=False)
         if suffix in TABLES:

@@ -1,6 +1,5 @@
 """Finding the table among a sheet's rows, whatever kind of file they came from."""
 
-import math
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,13 +8,13 @@ from itertools import chain, dropwhile, islice, zip_longest
 from typing import Any
 
 from langur.connectors.workspace.columns import Column, Kind, Value
-from langur.connectors.workspace.numbers import CURRENCY, read_number
+from langur.connectors.workspace.numbers import CURRENCY
 from langur.connectors.workspace.sheet import Cell, Row, Sheet, check_cells
 from langur.connectors.workspace.text import tidy
+from langur.connectors.workspace.totals import Total, confirm_totals, find_totals
 from langur.errors import did_you_mean
 
 HEADER_WITHIN = 50
-TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale|合计|合計):?", re.IGNORECASE)
 UNIT = re.compile(rf"[-%]|{CURRENCY}|\([^\d()]{{1,5}}\)|\[[^\d\]]{{1,5}}\]")
 FIGURE = re.compile(r"(?!(19|20)\d\d$)[\W\d]*\d[\W\d]*")  # A year is as likely to be a column's name.
 
@@ -54,9 +53,15 @@ def read_records(
     return [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
 
 
-def as_rows(records: Sequence[Mapping[str, object]]) -> list[Sequence[object]]:
-    """A header of every key, in order of first appearance, and a row for each record."""
-    header = list(dict.fromkeys(chain.from_iterable(records)))
+def as_rows(records: Sequence[Mapping[str, object]], columns: Sequence[str] | None) -> list[Sequence[object]]:
+    """A header, by default of every key in order of first appearance, and a row for each record."""
+    keys = dict.fromkeys(chain.from_iterable(records))
+    header = list(keys if columns is None else columns)
+    if records and columns is not None:
+        # An empty column is harmless, unless it stands for a key that would be dropped.
+        absent, dropped = [name for name in header if name not in keys], list(keys.keys() - set(header))
+        if dropped and (absent or not header):
+            raise ValueError(f"the columns {header[:50]} do not fit the rows' keys, {list(keys)[:50]}.")
     check_cells(len(header) * len(records))
     return [header, *([record.get(name) for name in header] for record in records)] if header else []
 
@@ -127,46 +132,31 @@ def _untyped(table: Table) -> dict[str, Sequence[Value]]:
 def _typed(table: Table, kinds: Mapping[str, Kind]) -> dict[str, Sequence[Value]]:
     places = {name: _place(table.header, name) for name in kinds}
     columns, numbers = _gather(replace(table, body=dropwhile(_holds_units, table.body)))
-    totals = _take_totals(columns)
-    values = {
-        name: Column(name, columns[place], numbers, table.sheet.separator).typed(kinds[name])
-        for name, place in places.items()
-    }
-    if not totals:
+    totals = find_totals(columns, numbers)
+    values = {}
+    for name, place in places.items():
+        cells = _cells(columns, place, kinds[name], totals)
+        values[name] = Column(name, cells, numbers, table.sheet.separator, columns).typed(kinds[name])
+    sums = [column for name, column in values.items() if "number" in kinds[name]]
+    typed_places = {place for name, place in places.items() if kinds[name] != "text"}
+    if not (dropped := confirm_totals(totals, sums, typed_places)):
         return values
-    # "Total" is also a company, so the label alone does not settle it.
-    sums = [column for name, column in values.items() if "number" in kinds[name] and column[-1] is not None]
-    if sums and not any(map(_adds_up, sums)):
-        raise ValueError(
-            f"row {numbers[-1]} is labelled {totals!r}, but is not the sum of the rows above. "
-            "Correct or remove it, or read the table without columns=."
-        )
-    return {name: column[:-1] for name, column in values.items()}
+    return {name: [cell for at, cell in enumerate(cells) if at not in dropped] for name, cells in values.items()}
+
+
+def _cells(columns: list[list[Cell]], place: int, kind: Kind, totals: Sequence[Total]) -> list[Cell]:
+    """A column without the words of its total rows, which would not pass as numbers or dates."""
+    cells = list(columns[place])
+    for total in totals:
+        if kind != "text" and (place in total.words or ("date" in kind and total.firm)):
+            cells[total.index] = ""
+    return cells
 
 
 def _holds_units(numbered: Numbered) -> bool:
     """The column that names the rows has no unit, which tells this row from one of currencies."""
     row = numbered[1]
     return row[0] == "" and all(UNIT.fullmatch(str(cell)) for cell in _filled(row))
-
-
-def _take_totals(columns: list[list[Cell]]) -> str | None:
-    """If the last row looks like totals, leave only its numbers in it, and give its label."""
-    label, *sums = _filled(column[-1] for column in columns if len(column) > 1) or [""]
-    if not (TOTAL.fullmatch(str(label)) and sums and all(str(x)[0] == "=" or _is_number(x) for x in sums)):
-        return None
-    for column in columns:
-        if not _is_number(column[-1]):
-            column[-1] = ""
-    return str(label)
-
-
-def _is_number(cell: Cell) -> bool:
-    return read_number(str(cell)) != (None, None)
-
-
-def _adds_up(column: Sequence[Any]) -> bool:
-    return math.isclose(math.fsum(filter(None, column[:-1])), column[-1], rel_tol=1e-3, abs_tol=0.01)
 
 
 def _place(header: list[str], name: str) -> int:

@@ -5,12 +5,14 @@ import re
 import unicodedata
 
 LINE_END = re.compile(r"\r\n|\r|\n")
+COLOUR = re.compile(rb"(?:\x1b\(B)?\x1b\[[0-9;:?]*+[A-Za-z]")
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
 def encoding_of(data: bytes, code_page: str | None) -> str:
     import chardet
 
+    data = COLOUR.sub(b"", data) or b" "  # chardet takes many control characters for a sign of binary data.
     encoding = chardet.detect(
         data,
         max_bytes=len(data) + 1,

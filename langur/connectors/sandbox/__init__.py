@@ -1,0 +1,5 @@
+"""Running a program in one folder, for `Shell` and `Workspace.run_python`."""
+
+from langur.connectors.sandbox.running import MAX_OUTPUT, TIMEOUT, Outcome, Sandbox, existing_folder
+
+__all__ = ["MAX_OUTPUT", "TIMEOUT", "Outcome", "Sandbox", "existing_folder"]

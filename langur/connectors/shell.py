@@ -1,0 +1,57 @@
+"""Shell commands, confined to one folder."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import Field, field_validator
+
+from langur.actions import Action, ActionContext
+from langur.connector import Connector, action
+from langur.connectors.sandbox import MAX_OUTPUT, TIMEOUT, Outcome, Sandbox, existing_folder
+from langur.errors import NotDone
+from langur.secret import Secret
+
+
+class Shell(Connector):
+    """A shell in one folder."""
+
+    path: Path
+    programs: list[str] | None = None
+    env: dict[str, str | Secret] = Field(default_factory=dict)
+    max_output: int = Field(MAX_OUTPUT, ge=100)
+    sandbox: bool = True
+
+    _existing = field_validator("path")(existing_folder)
+
+    def overview(self) -> str | None:
+        notes = [
+            "No network, and no files outside the folder. .git is read-only." if self._sandbox().program else "",
+            "" if self.programs is None else f"Only these programs: {', '.join(self.programs)}.",
+            f"Variables: {', '.join(sorted(self.env))}." if self.env else "",
+        ]
+        return " ".join(filter(None, notes)) or None
+
+    def actions(self) -> Iterable[Action]:
+        return map(self._sandbox().vetted, super().actions())
+
+    def working_folder(self) -> Path:
+        return self.path
+
+    @action(effect="write", tags=["exec"])
+    async def run(self, command: str, timeout: float = TIMEOUT, ctx: ActionContext | None = None) -> Outcome:
+        """Run a bash command; each starts afresh in the folder. A failure does not raise: check exit_code."""
+        if self.programs is not None:
+            self._check_programs(command, self.programs)
+        bash = shutil.which("bash", path="/usr/bin:/bin:/usr/local/bin") or "/bin/sh"
+        return await self._sandbox().run([bash, "-c", "--", command], timeout, ctx)
+
+    def _check_programs(self, command: str, programs: list[str]) -> None:
+        from langur.guard.commands import judge_command
+
+        finding = judge_command(command, folder=self.path, programs=programs)
+        if finding.verdict == "block":
+            raise NotDone(f"The command was not run: {finding.reason}. The allowed programs: {', '.join(programs)}.")
+
+    def _sandbox(self) -> Sandbox:
+        return Sandbox(self.path, self.env, self.max_output, self.sandbox)

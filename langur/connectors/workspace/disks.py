@@ -1,0 +1,193 @@
+"""Where a folder's bytes are: on this machine, or behind an fsspec URL. Nothing here checks a plan's paths."""
+
+import os
+import stat
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePath, PurePosixPath
+from typing import Any, Literal, Protocol
+
+from langur.errors import InDoubt, LangurError, NotDone
+from langur.extras import require
+from langur.files import write_atomically
+from langur.secret import Secret
+
+Sort = Literal["file", "folder", "link", "other"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    sort: Sort
+    size: int = 0
+    mode: int | None = None
+    version: str = ""  # changes with the content, where the disk can tell
+    target: str = ""  # of a link
+
+
+class Disk(Protocol):
+    @property
+    def root(self) -> PurePath: ...
+    def address(self, path: PurePath) -> Path | str: ...
+    def resolve(self, path: PurePath) -> PurePath: ...
+    def look(self, path: PurePath) -> Entry | None: ...
+    def scan(self, folder: PurePath) -> list[tuple[str, Sort]]: ...
+    def read(self, path: PurePath, first: int | None = None) -> bytes: ...
+    def writable(self, path: PurePath) -> bool: ...
+    def write(self, path: PurePath, data: bytes, mode: int | None = None) -> None: ...
+    def link(self, path: PurePath, target: str) -> None: ...
+    def move(self, old: PurePath, new: PurePath) -> None: ...
+    def delete(self, path: PurePath) -> None: ...
+    def make_folder(self, path: PurePath) -> None: ...
+    def remove_folder(self, path: PurePath) -> None: ...
+
+
+@dataclass(frozen=True)
+class LocalDisk:
+    root: Path
+
+    def address(self, path: PurePath) -> Path:
+        return Path(path)
+
+    def resolve(self, path: PurePath) -> PurePath:
+        return Path(os.path.realpath(path))
+
+    def look(self, path: PurePath) -> Entry | None:
+        try:
+            found = os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        if stat.S_ISLNK(found.st_mode):
+            return Entry("link", target=os.readlink(path))
+        sort: Sort = "file" if stat.S_ISREG(found.st_mode) else "folder" if stat.S_ISDIR(found.st_mode) else "other"
+        return Entry(sort, found.st_size, stat.S_IMODE(found.st_mode), str(found.st_mtime_ns))
+
+    def scan(self, folder: PurePath) -> list[tuple[str, Sort]]:
+        def sort(entry: os.DirEntry[str]) -> Sort:
+            if entry.is_symlink():
+                return "link"
+            return "file" if entry.is_file() else "folder" if entry.is_dir() else "other"
+
+        with os.scandir(folder) as found:
+            return [(entry.name, sort(entry)) for entry in found]
+
+    def read(self, path: PurePath, first: int | None = None) -> bytes:
+        with open(path, "rb") as file:
+            return file.read(first)
+
+    def writable(self, path: PurePath) -> bool:
+        return os.access(path, os.W_OK)
+
+    def write(self, path: PurePath, data: bytes, mode: int | None = None) -> None:
+        write_atomically(Path(path), data)
+        if mode is not None:
+            os.chmod(path, mode)
+
+    def link(self, path: PurePath, target: str) -> None:
+        os.symlink(target, path)
+
+    def move(self, old: PurePath, new: PurePath) -> None:
+        os.rename(old, new)
+
+    def delete(self, path: PurePath) -> None:
+        os.unlink(path)
+
+    def make_folder(self, path: PurePath) -> None:
+        os.makedirs(path, exist_ok=True)
+
+    def remove_folder(self, path: PurePath) -> None:
+        os.rmdir(path)
+
+
+class RemoteDisk:
+    """Connects on first use. It calls only those methods of fsspec that never take a name for a glob."""
+
+    root = PurePosixPath("/workspace")  # Not "/", where ".." would lead back in.
+
+    def __init__(self, url: str, options: Mapping[str, Any]) -> None:
+        self._url, self._options = url, options
+        self._connection: tuple[Any, str] | None = None
+        self._lock = threading.RLock()  # FTP and SFTP have one connection, for one thread at a time.
+
+    def close(self) -> None:
+        self._connection = None
+
+    def address(self, path: PurePath) -> str:
+        return "/".join([self._url.removesuffix("/"), *path.relative_to(self.root).parts])
+
+    def resolve(self, path: PurePath) -> PurePath:
+        return PurePosixPath(Path(os.path.normpath(path)).as_posix())
+
+    def look(self, path: PurePath) -> Entry | None:
+        try:
+            with self._at(path) as (system, name):
+                found = system.info(name)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return Entry(_sort(found), found.get("size") or 0)
+
+    def scan(self, folder: PurePath) -> list[tuple[str, Sort]]:
+        with self._at(folder) as (system, name):
+            found = [(one["name"].strip("/"), _sort(one)) for one in system.ls(name, detail=True)]
+        return [(full.rpartition("/")[2], sort) for full, sort in found if full != name.strip("/")]
+
+    def read(self, path: PurePath, first: int | None = None) -> bytes:
+        partly = first is not None and (entry := self.look(path)) is not None and entry.size > first
+        with self._at(path) as (system, name):
+            return bytes(system.cat_file(name, start=0, end=first) if partly else system.cat_file(name))
+
+    def writable(self, path: PurePath) -> bool:
+        return True
+
+    def write(self, path: PurePath, data: bytes, mode: int | None = None) -> None:
+        with self._at(path, InDoubt) as (system, name):
+            system.pipe_file(name, data)
+
+    def link(self, path: PurePath, target: str) -> None:
+        raise ValueError("is a link, which only a local folder can hold.")
+
+    def move(self, old: PurePath, new: PurePath) -> None:
+        with self._at(old, InDoubt) as (system, name), self._at(new, InDoubt) as (_, new_name):
+            system.pipe_file(new_name, system.cat_file(name))
+            system.rm_file(name)
+
+    def delete(self, path: PurePath) -> None:
+        with self._at(path, InDoubt) as (system, name):
+            system.rm_file(name)
+
+    def make_folder(self, path: PurePath) -> None:
+        with self._at(path) as (system, name):
+            system.makedirs(name, exist_ok=True)
+
+    def remove_folder(self, path: PurePath) -> None:
+        with self._at(path) as (system, name):
+            system.rmdir(name)
+
+    @contextmanager
+    def _at(self, path: PurePath, failure: type[LangurError] = NotDone) -> Iterator[tuple[Any, str]]:
+        with self._lock:
+            system, base = self._connection = self._connection or self._connect()
+            try:
+                yield system, "/".join([base.rstrip("/"), *path.relative_to(self.root).parts]) or base
+            except Exception as error:  # Each of fsspec's backends has errors of its own.
+                ordinary = isinstance(error, FileNotFoundError | NotADirectoryError | PermissionError)
+                if isinstance(error, LangurError) or (ordinary and failure is NotDone):
+                    raise
+                self.close()
+                raise failure(f"{self.address(path)}: {type(error).__name__}: {error}") from error
+
+    def _connect(self) -> tuple[Any, str]:
+        fsspec = require("fsspec", "remote")
+        options = {key: value.reveal() if isinstance(value, Secret) else value for key, value in self._options.items()}
+        try:
+            system, base = fsspec.url_to_fs(self._url, skip_instance_cache=True, use_listings_cache=False, **options)
+        except Exception as error:
+            raise NotDone(f"{self._url} cannot be opened: {type(error).__name__}: {error}") from error
+        return system, base
+
+
+def _sort(found: Mapping[str, Any]) -> Sort:
+    """Links are not followed, since there is no telling where they lead."""
+    sorts: dict[str, Sort] = {"file": "file", "directory": "folder"}
+    return "other" if found.get("islink") else sorts.get(found["type"], "other")

@@ -1,0 +1,94 @@
+"""Rows that only add up other rows. "Total" is also a company, so both the label and the sum must say so."""
+
+import math
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from langur.connectors.workspace.numbers import read_number
+from langur.connectors.workspace.sheet import Cell
+
+STEMS = ("tota", "sum", "gesamt", "ergebnis", "计", "計")  # one is in every label: a quick way past most columns
+SUB = r"sub[- ]?(?:totals?|totaal|totale)|sous[- ]total|zwischensumme|teilergebnis|小计|小計"
+ALL = r"(?:grand )?totals?|sum|summe|gesamt(?:summe|ergebnis)?|totaal|totale|合计|合計"
+LABEL = re.compile(
+    rf"(?:(?P<before>.+?)[ :-]+)??(?:(?P<sub>{SUB})|{ALL}|(?<= )ergebnis)(?:[ :-]+(?:for )?(?P<after>.+?))??:?"
+)
+
+
+@dataclass(frozen=True)
+class Total:
+    index: int
+    number: int  # of the row in the file
+    label: str
+    words: list[int]  # the places of its cells that are not numbers
+    firm: bool  # whether the label leaves no doubt, so that a wrong sum is an error
+    like_a_name: bool  # as "Total Energies" is
+
+
+def find_totals(columns: Sequence[Sequence[Cell]], numbers: Sequence[int]) -> list[Total]:
+    """The rows that look like totals: a label, numbers, and at most the name of the group above."""
+    labels: dict[int, re.Match[str]] = {}
+    for column in columns:
+        joined = "\n".join(map(str, column)).lower()
+        if any(stem in joined for stem in STEMS):
+            found = {cell: LABEL.fullmatch(str(cell).lower()) for cell in set(column) if len(str(cell)) < 100}
+            labels |= {index: label for index, cell in enumerate(column) if index and (label := found.get(cell))}
+    totals, start, group = [], 0, set[str]()
+    for index, label in sorted(labels.items()):
+        group.update(str(cell).lower() for column in columns for cell in column[start:index])
+        start = index
+        row = {place: str(column[index]).lower() for place, column in enumerate(columns) if column[index] != ""}
+        words = [place for place, cell in row.items() if read_number(cell[:100]) == (None, None)]
+        said = {row[place] for place in words if not row[place].startswith("=")} - {label.string}
+        name = label["before"] or label["after"]
+        named = bool(label["sub"]) or name in group
+        if len(row) > len(said) + 1 and (not said or (named and said <= group)):
+            firm = named or (not name and index == len(numbers) - 1)
+            written = next(str(columns[place][index]) for place in row if row[place] == label.string)
+            totals.append(Total(index, numbers[index], written, words, firm, bool(label["after"]) and not firm))
+    return totals
+
+
+def confirm_totals(totals: Sequence[Total], sums: Sequence[Sequence[Any]], typed: Collection[int]) -> set[int]:
+    """The rows to drop: those that equal the sum since an earlier total, or since the top."""
+    dropped, running, start = set[int](), [0.0] * len(sums), 0
+    starts = [running]  # the running sums at each place where a group may have begun
+
+    for total in totals:
+        running = [
+            math.fsum([so_far, *filter(None, column[start : total.index])])
+            for so_far, column in zip(running, sums, strict=True)
+        ]
+        claims = [(place, column[total.index]) for place, column in enumerate(sums) if column[total.index] is not None]
+        levels = range(len(starts) - 1, -1, -1) if total.firm else (len(starts) - 1, 0)
+        tolerance = 1e-9 if total.like_a_name else 1e-3  # Figures are often shown rounded.
+        fitting = (
+            level
+            for level in levels
+            for place, claim in claims
+            if (claim or total.firm)
+            and math.isclose(running[place] - starts[level][place], claim, rel_tol=tolerance, abs_tol=0.01)
+        )
+        level = next(fitting, None)
+        if level is None and (claims or not total.firm):
+            if total.firm or not set(total.words).isdisjoint(typed):
+                _refuse(total, "but is not the sum of the rows above")
+            start = total.index
+            continue
+        if total.like_a_name or (total.index == 1 and not total.firm):  # Two equal amounts prove little.
+            _refuse(total, "and is the sum of the rows above, so it may or may not be a total")
+        dropped.add(total.index)
+        if level is not None:
+            del starts[level + 1 :]
+        starts.append(running)
+        start = total.index + 1
+    return dropped
+
+
+def _refuse(total: Total, reason: str) -> NoReturn:
+    raise ValueError(
+        f"row {total.number} is labelled {total.label!r}, {reason}. "
+        "Correct or remove it, or read the table without columns=."
+    )
