@@ -56,6 +56,7 @@ def planned_invoices(scratch: Path) -> Langur:
 
 def main() -> None:
     with TemporaryDirectory() as scratch:
+        graded_quizzes(Path(scratch, "first"))  # so that loading the model's runtime is not in the timeline
         quizzes, invoices = graded_quizzes(Path(scratch)), planned_invoices(Path(scratch))
     (HERE / "invoices.svg").write_text(view.svg(invoices.graph), encoding="utf-8")
     with sync_playwright() as playwright:

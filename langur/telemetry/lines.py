@@ -108,7 +108,7 @@ class _StepLog(Follower):
             case events.StepFailed():
                 verdict = "is in doubt" if event.in_doubt else "failed"
                 return logging.WARNING, f"{self._name(event.step)} {verdict}", event.error
-            case events.TaskFailed():
+            case events.TaskFailed() if not event.fault.given_up:  # that one repeats the first
                 where = f" at line {event.fault.line}" if event.fault.line else ""
                 return logging.WARNING, f"{event.task} failed{where}", event.fault.error
             case events.Requested():

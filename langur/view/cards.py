@@ -15,7 +15,7 @@ def face(scene: Scene, item: Item) -> dict[str, Any]:
         title, detail = _two_lines(node.goal)
         icon = "task"
     elif isinstance(node, Step):
-        icon = "ask" if node.action == "ask" else "model" if node.action in ("think", "subtask") else node.effect
+        icon = {"ask": "ask", "think": "model", "subtask": "model"}.get(node.action, node.effect)
         name = node.action if len(node.action) <= 24 else node.action.rpartition(".")[2]
         title, detail = clip(name, 24), node.text.partition("(")[2].removesuffix(")")
     elif node.kind == "result":
@@ -29,8 +29,16 @@ def face(scene: Scene, item: Item) -> dict[str, Any]:
         last = cost or ("" if item.seconds is None else duration(item.seconds))
         figures = " · ".join(filter(None, [f"×{len(item.runs):,}" if item.runs else "", last]))
         detail = clip(detail, 31 - len(figures) if figures else 32)
-    card = {"icon": icon, "title": title, "detail": detail, "figures": figures}
+    card: dict[str, Any] = {"icon": icon, "title": title, "detail": detail, "figures": figures}
+    card |= {"effect": node.effect} if isinstance(node, Step) else {}
     return card | ({"tally": Counter(run.state for run in item.runs)} if item.runs else {})
+
+
+def given(step: Step) -> dict[str, Any]:
+    """A step's arguments, without the JSON Schema that `returns=` became: the plan's text says that better."""
+    if step.action in ("think", "ask", "subtask"):
+        return {key: value for key, value in step.arguments.items() if key != "returns"}
+    return step.arguments
 
 
 def _two_lines(text: str) -> tuple[str, str]:

@@ -11,7 +11,8 @@ from langur.view.scene import Item, Scene
 from langur.view.words import clip
 
 _SHAPES = {"task": "([])", "result": "([])", "pure": "()", "read": "[//]", "write": "[[]]"}
-_SYNTAX = re.compile(r"[^\w .,\u00a1-\U0010ffff]|[_\u00b0\u00b6\u00df\ufb02]")
+# Mermaid also reads Markdown, and uses four odd letters to mark entities of its own.
+_SYNTAX = re.compile(r"[^\w .,()=/\u00a1-\U0010ffff]|[\u00b0\u00b6\u00df\ufb02]|\b_|_\b")
 
 
 def mermaid(graph: CognitionGraph) -> str:

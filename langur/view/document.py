@@ -10,7 +10,7 @@ from typing import Any
 from langur.graph import CognitionGraph
 from langur.graph.nodes import Note, Step, Task
 from langur.view.assets import asset
-from langur.view.cards import face
+from langur.view.cards import face, given
 from langur.view.geometry import OPEN_SUBTASKS, SIZES
 from langur.view.layers import levels
 from langur.view.scene import FREE, Item, Scene
@@ -84,26 +84,24 @@ def _node(scene: Scene, item: Item, limit: int) -> dict[str, Any]:
     if item.task:
         shown |= _task(graph, item.task)
     if isinstance(node, Step):
-        shown |= _step(node, limit) | ({} if "run" in shown else {"effect": node.effect})
+        shown |= _step(node, limit)
     elif node.kind == "result" and (task := graph.task(node.task)).state == "done":
         shown["result"] = excerpt(graph.step(task.step).result if task.step else task.result, LONGEST)
-    for source, edge in graph.pred[item.id].items() if item.id in graph else ():
+    for source, edge in sorted(graph.pred[item.id].items()) if item.id in graph else ():
         if edge["kind"] in ("data", "order"):
             shown.setdefault("sources" if edge["kind"] == "data" else "after", []).append(source)
     return shown
 
 
 def _step(step: Step, limit: int) -> dict[str, Any]:
-    shown: dict[str, Any] = {
-        "arguments": [[plain(key), excerpt(value, LONGEST)] for key, value in step.arguments.items()]
-    }
+    shown: dict[str, Any] = {"arguments": [[plain(key), excerpt(value, LONGEST)] for key, value in given(step).items()]}
     if step.state == "done":
         shown["result"] = excerpt(step.result, limit)
     if step.error:
         shown["error"] = excerpt(step.error, LONGEST)
     if step.untrusted:
         shown["untrusted"] = step.untrusted
-    if reason := getattr(step, "will_ask", None):
+    if reason := step.will_ask:
         shown["asks"] = excerpt(reason, LONGEST)
     if step.was or (step.replies and all(reply.reused for reply in step.replies)):
         shown["reused"] = True

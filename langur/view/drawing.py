@@ -35,7 +35,7 @@ def svg(graph: CognitionGraph) -> str:
 
 def _card(scene: Scene, item: Item, box: Box) -> str:
     card, width = face(scene, item), round(box.width, 1)
-    classes = f"node {item.kind} is-{item.state} as-{card['icon']}{' open' * bool(box.inside)}"
+    classes = f"node {item.kind} is-{item.state} as-{card['icon']} {card.get('effect', '')}{' open' * bool(box.inside)}"
     parts = [
         f'<g class="{classes}" transform="translate({box.x - box.width / 2:.1f} {box.y:.1f})">',
         f"<title>{escape(clip(item.label, 300))}</title>",

@@ -56,7 +56,9 @@ class Picture:
             boxes = [self._box(slot, depth) for slot in layer]
             for slot, box in zip(layer, boxes, strict=True):
                 box.y = foot + SIZES["down"]
-                box.x = sum(above[place].x for place, _ in slot.above) / (len(slot.above) or 1)
+                sources = [above[place] for place, _ in slot.above]
+                sources = [source for source in sources if source.item] or sources  # a lane pulls no node aside
+                box.x = sum(source.x for source in sources) / (len(sources) or 1)
                 block.edges += [(above[place], box, foot, kind) for place, kind in slot.above]
             _spread(boxes)
             above, foot = boxes, max(box.y + box.height for box in boxes)
@@ -88,7 +90,7 @@ def _spread(boxes: list[Box]) -> None:
         edge += box.width + SIZES["across"]
     pools: list[tuple[float, float, int]] = []  # weighted sum of wanted shifts, weight, boxes
     for box, offset in zip(boxes, offsets, strict=True):
-        weight = 1.0 if box.item else 0.01  # a lane gives way
+        weight = 1.0 if box.item else 1e-6  # a lane gives way
         total, size = (box.x - offset) * weight, 1
         while pools and pools[-1][0] / pools[-1][1] > total / weight:
             other = pools.pop()

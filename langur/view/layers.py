@@ -68,7 +68,7 @@ def levels(scene: Scene) -> dict[Item | None, Level]:
             paths[item.id] = (item,) if item.owner.task else (*paths[item.owner.id], item)
     edges: dict[Item, dict[Item, str]] = {}
     for name, path in paths.items():
-        for source, edge in scene.graph.pred[name].items():
+        for source, edge in sorted(scene.graph.pred[name].items()):  # a loaded graph has them in another order
             if edge["kind"] in ("data", "order") and source in paths:
                 start, end = next(
                     ((a, b) for a, b in zip(paths[source], path, strict=False) if a is not b), (None, None)

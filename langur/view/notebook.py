@@ -30,7 +30,8 @@ class Inline:
 
     def _repr_html_(self) -> str:
         style = f"width:100%;height:{HEIGHT}px;border:1px solid #8884;border-radius:8px;box-sizing:border-box"
-        return f'<iframe title="Langur plan" sandbox="allow-scripts" style="{style}" srcdoc="{escape(self.page)}"></iframe>'
+        attributes = f'title="Langur plan" sandbox="allow-scripts" style="{style}" srcdoc="{escape(self.page)}"'
+        return f"<iframe {attributes}></iframe>"
 
     def __repr__(self) -> str:
         return self.text
@@ -60,36 +61,28 @@ def widget(graph: CognitionGraph) -> Any:
 
 
 def _flat(scene: Scene) -> "nx.DiGraph[str]":
-    """Sigma has no groups, so a group is a node at its head that leads to what it holds.
-
-    It also writes keys and attributes into its panel as markup, so the keys are generated and the texts escaped.
-    """
+    """Sigma has no groups, so a group is a node at its head that leads to what it holds."""
     shown: nx.DiGraph[str] = nx.DiGraph()
     boxes = {box.item: box for box in Picture(scene).boxes if box.item}
-    names = {item: f"n{number}" for number, item in enumerate(boxes)}
     for item, box in boxes.items():
         card = face(scene, item)
-        facts = {"step": item.id, "state": item.state, "marks": ", ".join(item.mark_list), "figures": card["figures"]}
+        facts = {"state": item.state, "marks": ", ".join(item.mark_list), "figures": card["figures"]}
         if (result := getattr(item.node, "result", None)) is not None:
             facts["result"] = excerpt(result, 400)
         shown.add_node(
-            names[item],
-            label=_inert("Result" if item.kind == "result" else clip(item.label, 44)),
+            item.id,
+            label="Result" if item.kind == "result" else clip(item.label, 44),
             color=colour(item.state if item.state in URGENT else card["icon"]),
             size=9 if item.kind in ("step", "task", "result") else 6,
             x=box.x,
             y=-box.y,
-            **{key: _inert(text) for key, text in facts.items() if text},
+            **{key: text for key, text in facts.items() if text},
         )
     heads = {item.shown: item for item in boxes}
     for group, level in levels(scene).items():
-        for item in filter(names.__contains__, level.members):
+        for item in filter(boxes.__contains__, level.members):
             sources = level.sources[item] or ({heads[group]: "part"} if group else {})
             for source, kind in sources.items():
                 shade = colour("faint" if kind == "data" else "line")
-                shown.add_edge(names[source], names[item], kind=kind, color=shade)
+                shown.add_edge(source.id, item.id, kind=kind, color=shade)
     return shown
-
-
-def _inert(text: str) -> str:
-    return text.replace("<", "‹").replace(">", "›")

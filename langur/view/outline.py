@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from langur.graph import CognitionGraph
 from langur.graph.nodes import Step, Task
 from langur.values import to_text
+from langur.view.cards import given
 from langur.view.scene import Item, Scene, urgency
 from langur.view.words import clip, count, duration, excerpt, money
 
@@ -34,7 +35,7 @@ class Row:
 
 
 def rows(graph: CognitionGraph, *, runs: int = 4) -> list[Row]:
-    """The tasks and their steps in plan order. Of a step in a loop, `runs` are listed: failed and waiting ones first."""
+    """The tasks and their steps in plan order. A step in a loop lists this many `runs`, failed ones first."""
     return _rows(Scene(graph), runs)
 
 
@@ -90,7 +91,7 @@ def _row(item: Item, depth: int, guide: str) -> Row:
     node, label = item.node, item.label
     unfolded = isinstance(node, Step) and item.owner and item.owner.runs
     if isinstance(node, Step) and unfolded:
-        arguments = (clip(to_text(value), 40) for key, value in node.arguments.items() if key != "returns")
+        arguments = (clip(to_text(value), 40) for value in given(node).values())
         label = f"{node.id.rpartition('/')[2]}({', '.join(arguments)})"
     return Row(
         id=item.id,

@@ -150,7 +150,8 @@ class Scene:
         if task.fault and task.fault.step is None and task.fault.line == node.line and not (item.parts or item.runs):
             return "failed" if node.kind == "branch" else "pending"
         if item.steps:
-            return "pending" if task.state != "done" and any(run.state == "pending" for run in item.runs) else "done"
+            to_come = (one.state == "pending" and (one.kind == "step" or one.parts) for one in item.runs or item.parts)
+            return "pending" if task.state != "done" and any(to_come) else "done"
         if task.state != "done":
             return "pending"
         return "skipped" if item.parts or isinstance(node, Step) else "done"
@@ -170,9 +171,9 @@ def _take_step(item: Item, step: Step) -> None:
         item.usage += step.usage
     if step.action in ("think", "subtask") or item.usage.model_calls:
         item.marks.add("model")
-    if step.untrusted or (step.state != "done" and not item.runs and getattr(step, "tainted", False)):
+    if step.untrusted or (step.state != "done" and not item.runs and step.tainted):
         item.marks.add("untrusted")
-    if getattr(step, "will_ask", None) and not item.runs and step.state in ("pending", "template"):
+    if step.will_ask and not item.runs and step.state in ("pending", "template"):
         item.marks.add("will ask")
 
 

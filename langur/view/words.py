@@ -7,8 +7,9 @@ from unicodedata import east_asian_width
 
 from langur.terminal import printable
 from langur.usage import Usage
-from langur.values import brief
+from langur.values import brief, to_text
 
+_ONE_LINE = 80  # a list or a dict this short is not spread out
 _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 _pieces = json.JSONEncoder(ensure_ascii=False, indent=2, default=brief).iterencode
 
@@ -40,7 +41,7 @@ def excerpt(value: Any, limit: int) -> str:
         if len(text := text + piece) > limit:
             break
     if len(text) <= limit:
-        return plain(text)
+        return plain(to_text(value) if len(text) <= _ONE_LINE and isinstance(value, list | dict) else text)
     size = (
         count(len(value), "character" if isinstance(value, str) else "item")
         if isinstance(value, str | list | dict)

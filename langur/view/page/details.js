@@ -7,6 +7,8 @@ let listed = PAGE;
 const section = (title, ...content) => html("div", { class: "part" }, html("h3", {}, title), ...content);
 const block = (title, text, classes = "") => text !== undefined && section(title, html("pre", { class: classes }, text));
 
+const chips = (node) => (node.marks ?? []).map((mark) => html("span", { class: `chip mark ${mark.replace(" ", "-")}` }, mark));
+
 function link(id) {
   const node = view.nodes.get(id);
   return node ? html("button", { class: "link", click: () => select(node) }, id) : html("span", {}, id);
@@ -34,6 +36,14 @@ function runList(node) {
   );
 }
 
+/** For whoever reviews a plan: every step that may change something. */
+function writeList() {
+  const writes = [...view.nodes.values()].filter((node) => node.effect === "write");
+  const row = (node) => html("button", { class: "run write", click: () => select(node) }, html("code", {}, node.text), chips(node));
+  const rest = writes.length > PAGE && html("p", {}, `and ${number(writes.length - PAGE)} more`);
+  return section("What it may change", writes.length ? writes.slice(0, PAGE).map(row) : "Nothing: no step writes.", rest);
+}
+
 function drawDetails() {
   const node = view.nodes.get(view.selected) ?? view.nodes.values().next().value;
   if (!node) return byId("details").replaceChildren();
@@ -41,7 +51,6 @@ function drawDetails() {
   const isTask = card.kind === "task";
   const requests = view.data.requests.filter((request) => [node.id, node.task].includes(request.node));
   const facts = [EFFECTS[card.effect], took(node), ...(node.spent ?? []), node.reused && "reused from before"];
-  const marks = (node.marks ?? []).map((mark) => html("span", { class: `chip mark ${mark.replace(" ", "-")}` }, mark));
   const notes = (kind) => (node.notes ?? []).filter(([one]) => one === kind).map(([, text]) => text);
   const pairs = node.runs.length ? [] : (node.arguments ?? []);
   const parts = [
@@ -51,14 +60,15 @@ function drawDetails() {
       "p",
       { class: "facts" },
       html("span", { class: `chip is-${node.state}` }, stateName(node.state)),
-      marks,
+      chips(node),
       html("span", {}, [node.run && node.id, ...facts].filter(Boolean).join(" · ")),
     ),
     requests.map((request) => block(`Waits for an answer: ${stateName(request.kind)}`, request.message, "alert is-waiting")),
     node.marks?.includes("will ask") && block("Will ask first", node.asks, "alert is-waiting"),
     block("Error", node.error, "alert is-failed"),
-    pairs.length > 0 && section("Arguments", html("dl", {}, pairs.flatMap(([name, text]) => [html("dt", {}, name), html("dd", {}, html("pre", {}, text))]))),
     block("Result", node.result),
+    isTask && node.state === "planned" && writeList(),
+    pairs.length > 0 && section("Arguments", html("dl", {}, pairs.flatMap(([name, text]) => [html("dt", {}, name), html("dd", {}, html("pre", {}, text))]))),
     node.runs.length > 0 && runList(node),
     node.untrusted && section("Untrusted data from", link(node.untrusted)),
     node.sources && section("Takes values from", node.sources.slice(0, PAGE).map(link)),

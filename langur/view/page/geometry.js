@@ -24,9 +24,11 @@ function arrange() {
       const boxes = layer.map(([id, leading]) => {
         const box = makeBox(id, depth);
         box.y = foot + sizes.down;
-        box.x = leading.reduce((sum, [place]) => sum + above[place].x, 0) / (leading.length || 1);
+        const all = leading.map(([place]) => above[place]);
+        const sources = all.some((one) => one.node) ? all.filter((one) => one.node) : all;
+        box.x = sources.reduce((sum, one) => sum + one.x, 0) / (sources.length || 1);
         for (const [place, kind] of leading) block.edges.push({ start: above[place], end: box, foot, kind });
-        box.source = id === null ? (above[leading[0][0]].node ?? above[leading[0][0]].source) : null;
+        box.source = id === null ? (all[0].node ?? all[0].source) : null;
         block.boxes.push(box);
         return box;
       });
@@ -67,7 +69,7 @@ function spread(boxes, gap) {
   const offsets = boxes.map((box) => {
     const offset = edge + box.width / 2;
     edge += box.width + gap;
-    const weight = box.node ? 1 : 0.01;
+    const weight = box.node ? 1 : 1e-6;
     const pool = { total: (box.x - offset) * weight, weight, size: 1 };
     while (pools.length && pools.at(-1).total / pools.at(-1).weight > pool.total / pool.weight) {
       const other = pools.pop();

@@ -48,7 +48,7 @@ function drawGraph() {
 }
 
 function drawCard({ node, held, inside, x, y, width, height }, role) {
-  const classes = `node ${node.kind} is-${node.state} as-${node.icon} ${inside ? "open" : ""} ${role}`;
+  const classes = `node ${node.kind} is-${node.state} as-${node.icon} ${node.effect ?? ""} ${inside ? "open" : ""} ${role}`;
   const many = node.runs.length > 1 || (held && !inside);
   const which = inside && held !== node && node.runs.length > 1 ? ` · ${node.runs.indexOf(held) + 1} of ${node.runs.length}` : "";
   let left = 51;
