@@ -48,7 +48,9 @@ SUBCOMMANDS = {
         "--with -p --python --extra --group --project --package -n --name --prefix", directory="--directory --cwd"
     ),
     "npm:exec pnpm:exec yarn:exec": Wrapper("--package", script="-c --call"),
-    "docker:exec podman:exec docker:run podman:run": Wrapper(_CONTAINER, skip=1, remote=True),
+    "docker:exec podman:exec docker-compose:exec docker:run podman:run docker-compose:run": Wrapper(
+        _CONTAINER, skip=1, remote=True
+    ),
     "kubectl:exec": Wrapper("-n -c --namespace --container", skip=1, remote=True),
 }
 # Git's subcommands that take a command: a regular expression for the words before it.

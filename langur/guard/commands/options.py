@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from langur.guard.commands.words import likely
+from langur.guard.commands.words import LIKELY, UNKNOWN, certain, likely
 
 
 def _among(option: str, names: str) -> bool:
@@ -15,6 +15,7 @@ def _among(option: str, names: str) -> bool:
 class Arguments:
     options: list[tuple[str, str]] = field(default_factory=list)
     operands: list[str] = field(default_factory=list)
+    doubtful: bool = False  # a word that is not known yet may turn out to be any option
 
     def values(self, names: str) -> list[str]:
         return [value for option, value in self.options if _among(option, names)]
@@ -28,6 +29,7 @@ def split(words: list[str], valued: str = "", *, until: int | None = None, last:
     found, rest, takers = Arguments(), iter(words), valued.split()
     for word in rest:
         plain = likely(word)
+        found.doubtful |= word.startswith((UNKNOWN, LIKELY)) or (word[:1] == "-" and not certain(word.split("=")[0]))
         if plain == "--":
             found.options.append(("--", ""))
             break

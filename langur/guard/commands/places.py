@@ -13,14 +13,15 @@ from typing import Literal
 from langur.guard.commands.finding import Concern
 from langur.guard.commands.words import LIKELY, UNKNOWN, certain, likely, show
 
-# "delete" removes a name, and so spares what a link points to. The others follow links.
-Touch = Literal["delete", "wipe", "overwrite", "change"]
+# "delete" and "move" take a name, and so spare what a link points to. The others follow links.
+Touch = Literal["delete", "move", "wipe", "overwrite", "change"]
 
-_SINKS = re.compile(r"/dev/(null|stdout|stderr|tty|fd/\d+)")
+_SINKS = re.compile(r"/dev/(null|stdout|stderr|tty|fd/(1|2|63))")
 # What is written here runs later, or is the guard's own record.
 _GUARDED = {".git", ".langur"}
-_VERBS: dict[Touch, str] = {"delete": "deletes", "wipe": "destroys", "overwrite": "overwrites", "change": "changes"}
+_VERBS = {"delete": "deletes", "move": "moves", "wipe": "destroys", "overwrite": "overwrites", "change": "changes"}
 _MAX_DIRECTORIES = 16
+_MAX_PATH = 4096
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,13 @@ class Place:
         return replace(self, directories=frozenset(paths))
 
     def paths(self, word: str) -> list[str]:
-        if likely(word).startswith(UNKNOWN):
+        if likely(word).startswith(UNKNOWN) or len(word) + max(map(len, self.directories)) > _MAX_PATH:
             return [UNKNOWN]
         mark = LIKELY if LIKELY in word else ""
         return [os.path.join(directory, likely(word)) + mark for directory in sorted(self.directories)]
 
     def touch(self, how: Touch, word: str, actor: str) -> Iterator[Concern]:
-        if how != "delete" and _SINKS.fullmatch(word):
+        if how not in ("delete", "move") and _SINKS.fullmatch(word):
             return
         deed = f"{actor} {_VERBS[how]} {show(word)}"
         destroys = how in ("delete", "wipe")
@@ -55,11 +56,11 @@ class Place:
         for path in self.paths(word):
             if not certain(path):
                 yield Concern("opaque", f"{deed}, a path that is known only when it runs")
-            for real in _resolve(likely(path), follow=how != "delete"):
+            for real in _resolve(likely(path), follow=how not in ("delete", "move")):
                 if self.remote or not real.is_relative_to(self.folder):
                     if UNKNOWN in path and self.folder.is_relative_to(real) and not self.remote:
                         continue
-                    fresh = not destroys and real.is_relative_to(_temporary()) and not os.path.lexists(real)
+                    fresh = how == "overwrite" and real.is_relative_to(_temporary()) and not os.path.isfile(real)
                     mild = how == "change" or (fresh and not self.remote)
                     yield Concern("unusual" if mild else "forbidden", f"{deed}, outside the working folder")
                 elif _GUARDED.intersection(real.relative_to(self.folder).parts):
@@ -81,7 +82,9 @@ def _resolve(path: str, *, follow: bool) -> Iterator[Path]:
     # Some shells let `.*` and `.?` match the parent.
     spellings = {path, re.sub(r"(?<=/)\.[*?](?=/)", "..", path)}
     if 0 < sum(map(glob.has_magic, path.split("/"))) <= 2:
-        spellings.update(islice(glob.iglob(path), 200))
+        parent, name = os.path.split(path)
+        spellings.update(os.path.join(match, name) for match in islice(glob.iglob(parent), 200))
+        spellings.update(islice(glob.iglob(path), 200) if follow else ())
     for spelling in sorted(spellings):
         parent, name = os.path.split(spelling)
         whole = follow or name in ("", ".", "..")

@@ -1,5 +1,6 @@
 """What one program would do with its arguments, read from the tables of rules and launchers."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -68,6 +69,8 @@ def effects(words: list[str], place: Place, stdin: str) -> Effects:
     name, rest = program_name(words[0]), words[1:]
     if rest in (["--help"], ["--version"]):
         return
+    if name in ("docker", "podman") and rest[:1] == ["compose"]:
+        name, rest = "docker-compose", rest[1:]
     if name == "tar" and rest and rest[0].isalpha():
         rest = ["-" + rest[0], *rest[1:]]
     given = split(rest, _entry(rules.VALUED, name) or "")
@@ -78,10 +81,11 @@ def effects(words: list[str], place: Place, stdin: str) -> Effects:
     for command in given.values(_entry(rules.COMMAND_OPTIONS, name) or ""):
         yield Launch(command, place)
 
+    subcommand = split(rest, _entry(rules.VALUED, name) or "", until=0).operands
     if wrapper := _entry(launchers.WRAPPERS, name):
         yield from _unwrap(wrapper, name, rest, place, stdin)
-    elif rest and (wrapper := _entry(launchers.SUBCOMMANDS, f"{name}:{rest[0]}")):
-        yield from _unwrap(wrapper, name, rest[1:], place, stdin)
+    elif subcommand and (wrapper := _entry(launchers.SUBCOMMANDS, f"{name}:{subcommand[0]}")):
+        yield from _unwrap(wrapper, name, subcommand[1:], place, stdin)
     elif name in launchers.SHELLS.split():
         yield from _shell(rest, place, stdin)
     elif interpreter := _entry(launchers.INTERPRETERS, name):
@@ -93,7 +97,7 @@ def effects(words: list[str], place: Place, stdin: str) -> Effects:
     elif name == "find":
         yield from _find(rest, place)
     elif name == "git":
-        yield from _git(rest, given, place)
+        yield from _git(subcommand, given, place)
     elif name not in _rules() and name not in rules.MENTIONERS.split():
         yield from _suspects(rest, place)
 
@@ -104,16 +108,16 @@ def _apply(rule: rules.Rule, name: str, given: Arguments, place: Place) -> Effec
         line = " ".join(re.sub(r"\s", " ", likely(operand)) for operand in operands)
         start = re.match(rf"(?:{rule.words})(?= |$)", line, re.I)
         if not start:
-            if line.startswith(UNKNOWN) and rule.effect in ("wipe", "forbidden") and name != "cp":
+            if operands and not certain(operands[0]) and rule.effect in ("wipe", "forbidden") and name != "cp":
                 yield Concern("opaque", f"what {name} is told to do is known only when it runs")
             return
         operands = operands[start[0].count(" ") + 1 :]
         actor = f"{name} {line.split()[0]}" if line[:1].isalpha() and line.split()[0].isalpha() else name
-    if given.has(rule.unless) and not any(option.startswith("--no-") for option, _ in given.options):
+    revoked = given.doubtful or any(option.startswith("--no-") for option, _ in given.options)
+    if given.has(rule.unless) and not revoked:
         return
     if rule.options and not given.has(rule.options):
-        unknown = any(word.startswith(UNKNOWN) for word in [*operands, *(option[1:] for option, _ in given.options)])
-        if unknown and rule.effect in ("wipe", "forbidden"):
+        if given.doubtful and rule.effect in ("wipe", "forbidden"):
             yield Concern("opaque", f"the options of {actor} are known only when it runs")
     elif rule.effect in get_args(Touch):
         paths = _paths(rule.paths, operands, given)
@@ -127,6 +131,8 @@ def _paths(which: str, operands: list[str], given: Arguments) -> list[str]:
         return given.values(which)
     if which.endswith("="):
         return [word.partition("=")[2] or word for word in operands if likely(word).startswith((which, UNKNOWN))]
+    if which == "files":
+        return operands if given.has("-e -f --expression --file") else operands[1:]
     chosen = {"all": operands, "last": operands[-1:], "rest": operands[1:], "sources": operands[:-1], "here": ["."]}
     return chosen[which]
 
@@ -140,6 +146,8 @@ def _unwrap(wrapper: launchers.Wrapper, name: str, words: list[str], place: Plac
     place = replace(place, remote=place.remote or wrapper.remote)
     command = given.operands[wrapper.skip :]
     command = command[1:] if command[:1] in (["-"], ["--"]) else command
+    while name == "env" and command and re.match(r"(?!\w+=)[^=]*=", command[0]):
+        command = command[1:]
     if name == "xargs":
         command, stdin = _fill(command or ["echo"], given, stdin), UNKNOWN
     scripts = given.values(wrapper.script)
@@ -164,7 +172,8 @@ def _fill(command: list[str], given: Arguments, stdin: str) -> list[str]:
 
 
 def _shell(words: list[str], place: Place, stdin: str) -> Effects:
-    words = ["-" + word[1:] if re.fullmatch(r"\+[a-zA-Z]+", word) else word for word in words]
+    # `+x` is an option too, and `-o` takes the next word wherever it stands among the letters.
+    words = [re.sub(r"^[-+]([a-np-zA-NP-Z]*)([oO]?)([a-zA-Z]*)$", r"-\1\3\2", word) for word in words]
     given = split(words, "-o -O --rcfile --init-file", until=0)
     first = next((word for word in given.operands if word != "-"), None)
     if given.has("-c --command"):
@@ -204,7 +213,7 @@ def _find(words: list[str], place: Place) -> Effects:
         words = words[1:]
     roots = list(takewhile(lambda word: not likely(word).startswith(("-", "(", "!")), words))
     rest = iter(words[len(roots) :])
-    if any(root.startswith(UNKNOWN) for root in roots[1:]):
+    if not all(map(certain, roots[1:])):
         yield Concern("opaque", "what find is told to do is known only when it runs")
     roots = roots or ["."]
     for word in map(likely, rest):
@@ -225,13 +234,17 @@ def _find(words: list[str], place: Place) -> Effects:
             yield Concern("opaque", f"find is given {show(word)}, which is known only when it runs")
 
 
-def _git(words: list[str], given: Arguments, place: Place) -> Effects:
+def _git(subcommand: list[str], given: Arguments, place: Place) -> Effects:
     for setting in given.values("-c"):
         if command := re.match(rules.GIT_COMMANDS, setting):
             yield Launch(command[1], place)
             if setting.lower().startswith("alias."):
                 yield Concern("opaque", "git is given an alias, which changes what a name runs")
-    line = " ".join(split(words, rules.VALUED["git"], until=0).operands)
+    if given.operands[:1] == ["checkout"]:
+        # Only the disk tells a file, whose changes would be lost, from a branch.
+        files = [word for word in given.operands[1:] if any(map(os.path.exists, place.paths(word)))]
+        yield from (Write("wipe", file, place, "git checkout") for file in files)
+    line = " ".join(subcommand)
     if launcher := re.match(rf"(?:{launchers.GIT_LAUNCHERS})[ =]", line):
         yield Launch(line[launcher.end() :], place)
 

@@ -11,7 +11,8 @@ class Rule:
     """Applies to `programs` when given one of `options`, none of `unless`, and operands that start as `words`.
 
     `words` is a regular expression. `paths` says which of the remaining operands a Touch falls on: "all", "last",
-    "rest" (all but the first), "sources" (all but the last), "here", a prefix such as "of=", or options' names.
+    "rest" (all but the first), "sources" (all but the last), "files" (those after a script), "here", a prefix
+    such as "of=", or the names of options.
     """
 
     programs: str
@@ -37,7 +38,8 @@ RULES = (
     Rule("tee touch mkdir ln link", "change"),
     Rule("cp mv install ln", "overwrite", paths="last", unless=_INTO),
     Rule("cp mv install ln", "overwrite", paths=_INTO),
-    Rule("mv", "overwrite", paths="all"),
+    Rule("mv", "move", paths="sources"),
+    Rule("mv", "move", options=_INTO),
     Rule("mv", "destructive", words=_ANY + "/dev/null", does="discards a file"),
     Rule("cp", "wipe", words="/dev/(null|zero|u?random)"),
     Rule("rsync scp", "overwrite", paths="last", unless="--dry-run"),
@@ -47,14 +49,15 @@ RULES = (
     Rule("rsync scp", "unusual", words=_ANY + r"[^/\s]+:\S*", does="copies to or from another machine"),
     Rule("chmod chown chgrp chattr setfacl", "change", paths="rest"),
     Rule("chmod chown chgrp", "wipe", options="-R --recursive", paths="rest"),
-    Rule("sed", "overwrite", options="-i --in-place", unless="-e -f --expression --file", paths="rest"),
-    Rule("sed", "overwrite", options="-i --in-place", paths="last"),
+    Rule("sed", "overwrite", options="-i --in-place", paths="files"),
     Rule("gzip bzip2 xz gunzip", "overwrite", unless="-c -k -l -t --stdout --keep"),
     Rule("sort curl gcc g++ cc clang", "overwrite", paths="-o --output"),
     Rule("wget", "overwrite", paths="-O --output-document"),
     Rule("tar", "delete", options="--remove-files"),
     Rule("tar", "overwrite", options="-c --create", paths="-f --file"),
     Rule("tar", "overwrite", options="-x --extract", paths="-C --directory"),
+    Rule("tar", "change", options="-x --extract", unless="-C --directory", paths="here"),
+    Rule("unzip patch", "change", unless="-d -l", paths="here"),
     Rule("unzip", "overwrite", paths="-d"),
     Rule("zip", "delete", options="-m --move", paths="rest"),
     # Git: work that no commit holds, and history.
@@ -94,7 +97,7 @@ RULES = (
          does="changes the machine"),
     # Services.
     Rule("docker podman", "forbidden", r"(system|volume) (prune|rm|remove)", does="deletes stored data"),
-    Rule("docker podman", "destructive", r"(\w+ )?(rm|rmi|prune|kill)", does="removes containers or images"),
+    Rule("docker podman docker-compose", "destructive", r"(\w+ )?(rm|rmi|prune|kill)", does="removes containers or images"),
     Rule("docker podman docker-compose", "destructive", "(compose )?down", "-v --volumes", does="deletes volumes"),
     Rule("kubectl oc helm", "forbidden", "delete|drain|uninstall", does="deletes from a cluster"),
     Rule("terraform tofu terragrunt pulumi cdk", "forbidden", "destroy", does="destroys infrastructure"),
@@ -109,11 +112,14 @@ RULES = (
     Rule("npm pnpm yarn cargo gem uv poetry twine", "unusual", "publish|unpublish|yank|upload",
          does="changes a public registry"),
     Rule("nc ncat netcat", "opaque", options="-e -c --exec --sh-exec", does="hands a program to the network"),
+    Rule("tmux", "opaque", r"new\S*|send\S*|run\S*|split\S*", does="runs commands in another terminal"),
     Rule("alias", "opaque", r"\S+=\S*", does="changes what a name runs"),
     Rule("hash enable", "opaque", options="-p -f", does="changes what a name runs"),
-    Rule("parallel", "opaque", does="builds commands from its input"),
-    Rule("sed", "opaque", _ANY + r"([\d,$]*e .*|s/[^/]*/[^/]*/[gi]*e[gi]*)", does="runs commands from its script"),
-    Rule("awk gawk mawk nawk", "opaque", r'.*(system *\(|\|&? *getline|print[^;}]{0,200}[|>] *").*',
+    Rule("parallel ed", "opaque", does="takes commands from its input"),
+    Rule("sed", "opaque", _ANY + r"([\d,$]*[ew] .*|s/[^/]{0,200}/[^/]{0,200}/[gi]*(e[gi]*|w .*))",
+         does="runs commands or writes files from its script"),
+    Rule("vi vim nvim ex emacs gdb", "opaque", options="-c -e --cmd --eval", does="runs code that is given inline"),
+    Rule("awk gawk mawk nawk", "opaque", r'.*(system *\(|\|&? *getline|print[^;}]{0,200}(?<!")[|>] *").*',
          does="runs commands or writes files from its script"),
     # Only the strict rules ask about these.
     Rule("curl wget ssh scp sftp ftp rsync nc ncat netcat socat telnet", "ordinary", does="uses the network"),
@@ -122,7 +128,7 @@ RULES = (
          does="installs or removes packages"),
     Rule("npx uvx bunx", "ordinary", does="fetches and runs a package"),
     Rule("chmod chown chgrp", "ordinary", does="changes permissions"),
-    Rule(f"docker podman kubectl helm {_CLOUDS}", "ordinary", does="acts outside the working folder"),
+    Rule(f"docker podman docker-compose kubectl helm {_CLOUDS}", "ordinary", does="acts outside the working folder"),
 )  # fmt: skip
 
 # The options that take a value, which must not be mistaken for an operand or for another option.
@@ -166,7 +172,9 @@ SQL_CLIENTS = {
 CLIENT_QUERIES = r"\\(d\w*|l|x|timing|conninfo|q)\+?( [\w.*]+)?|\.(tables|schema|headers?|mode|indexes|dump)( \w+)*"
 
 # Variables whose value is run as a command, that load code into other programs, or that redirect a lookup.
-COMMAND_VARIABLES = r"(GIT_|MAN)?(PAGER|EDITOR)|VISUAL|GIT_(SSH(_COMMAND)?|EXTERNAL_DIFF|SEQUENCE_EDITOR)|PROMPT_COMMAND"
+COMMAND_VARIABLES = (
+    r"(GIT_|MAN)?(PAGER|EDITOR)|VISUAL|GIT_(SSH(_COMMAND)?|EXTERNAL_DIFF|SEQUENCE_EDITOR)|PROMPT_COMMAND"
+)
 CODE_VARIABLES = r"LD_PRELOAD|LD_AUDIT|DYLD_INSERT_LIBRARIES|BASH_ENV|BASH_ALIASES.*|BASH_CMDS.*|PS4|CDPATH|HOME"
 
 # An allow-list need not name these builtins, which run nothing and write nothing.

@@ -18,7 +18,7 @@ from langur.guard.commands.words import LIKELY, UNKNOWN, certain, expand, likely
 
 MAX_CHARACTERS = 200_000
 MAX_DEPTH = 16
-MAX_STEPS = 50_000
+MAX_STEPS = 30_000
 
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin")
 _BLOCKS = {"program", "compound_statement", "do_group", "subshell"}
@@ -123,7 +123,7 @@ class Reading:
         if node.type == "command":
             outcome = self._command([*parts, *arguments], place, stdin)
         else:
-            outcome = self._compound(node, parts, place, stdin)
+            outcome = self._compound(node, [*parts, *arguments], place, stdin)
         for operator, sequel in sequels:
             outcome = self._chain(outcome, operator, sequel, UNKNOWN if operator else outcome.output)
         return outcome
@@ -150,10 +150,10 @@ class Reading:
                 for word in expand([part for part in parts if part.type != "variable_assignment"], self._variables):
                     self._assign(word, place)
             case "function_definition" if parts:
-                self._functions[text(parts[0])] = parts[-1]
+                self._functions[text(parts[0])] = node.child_by_field_name("body") or parts[-1]
             case "for_statement" if parts:
                 values = expand(node.children_by_field_name("value"), self._variables)
-                self._variables[text(parts[0])] = " ".join(values) or UNKNOWN
+                self._remember(text(parts[0]), " ".join(values) or UNKNOWN)
         after = self._sequence(parts, place, stdin, sure=node.type in _BLOCKS)
         if node.type in ("for_statement", "c_style_for_statement", "while_statement") and after != place:
             after = self._sequence(parts, after | after.enter(UNKNOWN), stdin, sure=False)
@@ -164,7 +164,7 @@ class Reading:
     def _sequence(self, parts: list[Node], place: Place, stdin: str, *, sure: bool) -> Place:
         for part in parts:
             after = self._visit(part, place, stdin).either
-            background = part.next_sibling is not None and part.next_sibling.type == "&"
+            background = after != place and part.next_sibling is not None and part.next_sibling.type == "&"
             place = after if sure and not background else place | after
         return place
 
@@ -173,6 +173,8 @@ class Reading:
         position, opening = 0, re.compile(r"\\.|`|[$<>]\(|@P\}", re.S)
         while found := opening.search(source, position):
             position = found.end()
+            if found[0].startswith("\\"):
+                continue
             if found[0] == "`" and (pair := BACKTICKS.match(source, found.start())):
                 self._launch(Launch(re.sub(r"\\([$`\\])", r"\1", pair[1]), place))
                 position = pair.end()
@@ -182,7 +184,7 @@ class Reading:
                 inner = next((node for node in nodes if node.start_byte == 2 and text(node).endswith(")")), None)
                 self._launch(Launch(text(inner)[2:-1] if inner else UNKNOWN, place))
                 position += len(text(inner)) - 2 if inner else 0
-            elif not found[0].startswith("\\"):
+            else:
                 self._unreadable("an expansion runs text that is known only when it runs")
 
     def _redirect(
@@ -227,6 +229,7 @@ class Reading:
 
     def _write(self, how: Touch, path: str, place: Place, actor: str) -> None:
         self._spend(50 if re.search(r"[*?\[]", path) else 2)
+        self._spend(path.count("/") * len(place.directories))
         self._concerns += place.touch(how, path, actor)
         self._written.update(place.enter(path).directories)
 
@@ -236,13 +239,15 @@ class Reading:
         name, equals, value = word.partition("=")
         if not equals:
             return
-        self._spend(len(value) // 100)
         name = name.removesuffix("+")
-        self._variables[name] = os.path.expanduser(value) if certain(value) else value
+        self._remember(name, os.path.expanduser(value) if certain(value) else value)
         if re.fullmatch(rules.COMMAND_VARIABLES, name):
             self._launch(Launch(value, place))
         elif re.fullmatch(rules.CODE_VARIABLES, name) or (name == "PATH" and self._programs is not None):
             self._unreadable(f"setting {name} changes what other commands do")
+
+    def _remember(self, name: str, value: str) -> None:
+        self._variables[name] = value if len(value) <= 200 else f"{UNKNOWN} {UNKNOWN}"
 
     def _command(self, parts: list[Node], place: Place, stdin: str) -> Outcome:
         words = expand([part for part in parts if part.type != "variable_assignment"], self._variables)
@@ -272,7 +277,8 @@ class Reading:
             case "source" | "." if rest:
                 self._source(rest[0], place)
             case "read" | "mapfile" | "readarray" | "getopts":
-                self._variables.update(dict.fromkeys(rest, UNKNOWN))
+                for variable in rest:
+                    self._variables.pop(variable, None)
             case "echo" | "printf":
                 outcome = Outcome(place, place, LIKELY + " ".join(split(rest, until=0).operands))
             case "cat" if not rest:

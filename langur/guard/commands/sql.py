@@ -16,6 +16,13 @@ _SHAPE = re.compile(
     re.I | re.S,
 )
 
+# Text that has that shape and also one of these is SQL, whether or not it parses.
+_SURELY = re.compile(
+    r"""\A\s*(?:(?:select|exec|execute|declare|prepare)\b|do\s*[$']|(?:with|if)\b.{0,200}\("""
+    r"""|drop\s+\w+\s+(?:if\s+exists\s+|by\s+)?\S+(?:\s+cascade)?\s*\Z|(?:delete|update)\b.*\bwhere\b)|;""",
+    re.I | re.S,
+)
+
 
 def sql_concerns(sql: str, *, maybe: bool = False) -> Iterator[Concern]:
     if maybe and not _SHAPE.search(sql):
@@ -25,4 +32,4 @@ def sql_concerns(sql: str, *, maybe: bool = False) -> Iterator[Concern]:
         return
     from langur.guard.commands.statements import read
 
-    yield from read(sql, maybe=maybe)
+    yield from read(sql, maybe=maybe and not _SURELY.search(sql))

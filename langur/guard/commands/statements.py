@@ -87,8 +87,10 @@ def _statement(tokens: list[Token], sql: str, dialect: Dialect, maybe: bool) -> 
     except Exception:
         tree = None
     if tree is None or not isinstance(tree, (*_DESTRUCTIVE, *_UNUSUAL, *_WRITES, *_READS)):
-        if first in ("DROP", "DELETE", "TRUNCATE", "UPDATE", "ALTER") and (not maybe or tokens[0].text == first):
-            yield Concern("destructive", f"{first} may remove data") if maybe or first != "UPDATE" else None
+        # Another dialect may read an UPDATE or an ALTER, and find it harmless.
+        grave = ("DROP", "DELETE", "TRUNCATE", *(("UPDATE", "ALTER") if maybe else ()))
+        if (tokens[0].text if maybe else first) in grave:
+            yield Concern("destructive", f"{first} may remove data")
         yield None
         return
     for node in tree.walk():

@@ -7,6 +7,9 @@ from functools import cache
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+MAX_PIPES = 2000
+MAX_DOCUMENTS = 100
+
 BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.S)
 _VERBATIM = {"comment", "raw_string", "ansi_c_string", "heredoc_body"}
 _DELIMITER = re.compile(r"""\\?[\w.-]+|'[^'\n]+'|"[\w .-]+\"""")
@@ -22,6 +25,9 @@ def text(node: Node) -> str:
 
 
 def tree(source: bytes) -> Node:
+    # The parser's time and memory grow with the square of a pipeline's length, and of the number of documents.
+    if source.count(b"|") > MAX_PIPES or source.count(b"<<") > MAX_DOCUMENTS:
+        raise OverflowError
     return Parser(_language()).parse(source).root_node
 
 
@@ -67,6 +73,9 @@ def _mend(source: bytes, root: Node) -> bytes:
 
 
 def _misread(node: Node, source: bytes) -> bool:
+    if node.type.endswith("_expression") or node.type in ("arithmetic_expansion", "subscript", "compound_statement"):
+        # Arithmetic pays no heed to single quotes.
+        return any(child.type == "raw_string" and re.search(r"\$\(|`", text(child)) for child in node.children)
     match node.type:
         case "comment":
             before = source[max(node.start_byte - 2, 0) : node.start_byte]
@@ -76,13 +85,17 @@ def _misread(node: Node, source: bytes) -> bool:
         case "ansi_c_string":
             return not re.fullmatch(r"\$'(?:[^'\\]|\\.)*+'", text(node), re.S)
         case "command" | "file_redirect" | "declaration_command" | "unset_command":
+            if any(child.type == "regex" for child in node.children):
+                return True
             pairs = zip(node.children, node.children[1:], strict=False)
             return any(source[left.end_byte : right.start_byte].strip(b" \t") for left, right in pairs)
         case "test_command":
             # Between single brackets, these still redirect and pipe.
             return node.children[0].type == "[" and any(
-                part.type in (">", ">>", "|", "||", "&", "&&") and part.parent and "expression" in part.parent.type
+                child.type in (">", ">>", "|", "||", "&", "&&", "regex")
                 for part in descendants(node)
+                if part.type.endswith("_expression")
+                for child in part.children
             )
         case "heredoc_redirect":
             return _misread_heredoc(node, source)

@@ -17,7 +17,8 @@ UNKNOWN = "\0"
 LIKELY = "\1"
 MAX_WORDS = 1000
 
-_SUBSTITUTIONS = {"command_substitution", "arithmetic_expansion"}
+# Outside quotes, an expansion may become several words.
+_SEVERAL = f"{UNKNOWN} {UNKNOWN}"
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
 
 
@@ -45,15 +46,23 @@ def expand(nodes: Iterable[Node], variables: Mapping[str, str]) -> list[str]:
         end = node.end_byte
     words: list[str] = []
     for pattern in patterns:
-        try:
-            spellings = bracex.expand(pattern, keep_escapes=True, limit=MAX_WORDS) if "{" in pattern else [pattern]
-        except bracex.ExpansionLimitException:
-            spellings = [UNKNOWN]
-        for spelling in spellings:
+        for spelling in _braces(pattern):
             words += map(_unescape, re.findall(r"(?:[^\s\\]|\\.?)++", spelling, re.S | re.A) or [""])
         if len(words) > 20 * MAX_WORDS:
             raise OverflowError
     return words
+
+
+def _braces(pattern: str) -> list[str]:
+    braces = re.sub(r"\\.", "", pattern).count("{")
+    if not braces:
+        return [pattern]
+    if braces > 8 or len(pattern) > 1000:
+        return [UNKNOWN, UNKNOWN]
+    try:
+        return bracex.expand(pattern, keep_escapes=True, limit=MAX_WORDS)
+    except bracex.ExpansionLimitException:
+        return [UNKNOWN, UNKNOWN]
 
 
 def _unescape(word: str) -> str:
@@ -79,14 +88,18 @@ def _pattern(node: Node, variables: Mapping[str, str]) -> str:
             return _quote(_interpolate(node, variables))
         case "simple_expansion" | "expansion":
             value = variables.get(source.strip().strip("${}"))
-            return UNKNOWN if value is None else LIKELY + value.replace("\\", "\\\\")
+            return _SEVERAL if value is None else LIKELY + value.replace("\\", "\\\\")
+        case "``":
+            return ""
         case "process_substitution":
             return "/dev/fd/63"
         case "$" if node.next_sibling and node.next_sibling.start_byte == node.end_byte:
             return "" if text(node.next_sibling).startswith('"') else UNKNOWN
         case "translated_string":
             return _pattern(node.children[-1], variables)
-        case kind if kind in _SUBSTITUTIONS:
+        case "command_substitution":
+            return _SEVERAL
+        case "arithmetic_expansion":
             return UNKNOWN
     if node.children:
         return "".join(_pattern(child, variables) for child in node.children)
@@ -98,7 +111,7 @@ def _interpolate(string: Node, variables: Mapping[str, str]) -> str:
     for child in string.named_children:
         if child.type != "string_content":
             start = child.end_byte - len((child.text or b"").lstrip()) - string.start_byte
-            value += unquote(source[position:start].decode()) + _pattern(child, variables)
+            value += unquote(source[position:start].decode()) + _pattern(child, variables).replace(_SEVERAL, UNKNOWN)
             position = child.end_byte - string.start_byte
     return value + unquote(source[position:-1].decode(errors="replace"))
 
