@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, Literal, Protocol, Self, TypedDict, TypeVar, Unpack, get_args, overload
+from typing import Any, Literal, Protocol, Self, TypedDict, TypeVar, Unpack, get_args, overload
 
 from langur import registry
 from langur.errors import LangurError
@@ -12,9 +12,11 @@ from langur.graph import CognitionGraph
 from langur.graph.nodes import Effect
 from langur.schemas import Schema
 from langur.signatures import FunctionSignature, Signature
+from langur.values import Untrusted
+
+__all__ = ["Action", "ActionContext", "Traits", "Untrusted", "action", "traits_of"]
 
 F = TypeVar("F", bound=Callable[..., Any])
-T = TypeVar("T")
 _MARK = "__langur_action__"
 
 
@@ -31,13 +33,6 @@ class Traits(TypedDict, total=False):
     retries: int
     cost: float
     thread: Literal["any", "caller"]
-
-
-@dataclass(frozen=True)
-class Untrusted(Generic[T]):
-    """Return `Untrusted(value)` to mark one result, where `untrusted=True` would mark them all."""
-
-    value: T
 
 
 class _Step(Protocol):

@@ -4,14 +4,11 @@ import asyncio
 import logging
 import os
 import re
-import threading
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from dataclasses import asdict, replace
+from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Self, get_args
-
-from cuid2 import create_id
+from typing import Any, Self, TypeVar, get_args
 
 from langur.answers import check_answer
 from langur.behavior import AgentBehavior, Execute, Plan, Task, Worker
@@ -19,14 +16,18 @@ from langur.budget import Budget
 from langur.errors import Conflict, LangurError, LoadError
 from langur.files import write_atomically
 from langur.graph import CognitionGraph, nodes
-from langur.graph.events import Answered, Drafted, Event, RunBegun, TaskAdded
+from langur.graph.events import Answered, Drafted, Event, TaskAdded
 from langur.graph.nodes import Request
-from langur.journal import Journal, Listener
+from langur.guard import Guard
+from langur.inputs import give_inputs
+from langur.journal import Listener
 from langur.kit import Kit
 from langur.llm import LLMConfig, Model
-from langur.reuse import check_inputs, fresh_graph
+from langur.record import MAX_CONCURRENCY, Record
+from langur.review import Review
 from langur.runtime import Runtime, Until
-from langur.saving import Document, Options
+from langur.saving import Options
+from langur.secret import Secret
 from langur.session import Result, drive
 from langur.signals import Signal
 from langur.store import Store, open_store
@@ -35,7 +36,7 @@ from langur.threads import call_on, wait_for
 from langur.values import digest
 from langur.work import Keepsakes, Repair, Run
 
-MAX_CONCURRENCY = 32
+T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 log = logging.getLogger("langur")
 
@@ -47,58 +48,67 @@ class Langur:
         self,
         instructions: str | None = None,
         behavior: AgentBehavior | Worker | None = None,
-        llm_config: LLMConfig | Model | None = None,
+        llm_config: LLMConfig | Model | str | None = None,
         *,
         plan: str | None = None,
         inputs: Mapping[str, Any] | None = None,
         repair: Repair | None = None,
         budget: Budget | None = None,
+        guard: Guard | None = None,
         store: PathLike | Store | None = None,
         run_id: str | None = None,
         max_concurrency: int | None = None,
+        name: str | None = None,
         interactive: bool | None = None,
-        _saved: tuple[Document, str] | None = None,
+        trust: bool = False,
+        _file: tuple[str | bytes, str, Path | None, bool] | None = None,
     ) -> None:
+        if not isinstance(instructions, str | None):
+            raise LangurError(f"The first argument is the task as text, not {instructions!r:.80}. Use behavior=.")
         if repair not in (None, *get_args(Repair)):
             raise LangurError(f"repair={repair!r} is not a mode. Use 'auto', 'ask' or 'off'.")
         if max_concurrency is not None and max_concurrency < 1:
             raise LangurError("max_concurrency must be at least 1.")
-        if isinstance(llm_config, str):
-            llm_config = LLMConfig.parse(llm_config)
-        self._model, self._interactive = llm_config, interactive
-        self._options = Options(
-            repair=repair, budget=asdict(budget) if budget else None, max_concurrency=max_concurrency
-        )
-        self._kit, self._kept, self._busy = Kit(), Keepsakes(), threading.Lock()
-        self._journal = Journal(CognitionGraph())
-        self._store = open_store(store) if store is not None else None
+        self.name, self._interactive, self._kept = name, interactive, Keepsakes()
         self._runtime: Runtime | None = None
-        self._new_id: str | None = None
-        self._loaded, self._declared = False, 0
-        self.graph.run.id = run_id or create_id()
-        if _saved:
-            self._adopt(*_saved)
-            self._declared, self._loaded = len(self.graph.roots), Signal.PLAN_DONE(self.graph)
-            self._new_id = run_id or (create_id() if self.graph.run.now is None else None)
-        continued = self._catch_up() if run_id or _saved else False
-        self._give_inputs(inputs, settled=continued or self.graph.run.now is not None)
-        self._give_work(instructions, behavior, plan, continued=continued)
+        kit = Kit(LLMConfig.parse(llm_config) if isinstance(llm_config, str) else llm_config)
+        options = Options(repair=repair, budget=asdict(budget) if budget else None, max_concurrency=max_concurrency)
+        opened = open_store(store) if store is not None else None
+        self._record = record = Record(kit, options, guard, opened, run_id, trust=trust)
+        if _file:
+            record.load(*_file, run_id)
+        self._declared = len(self.graph.roots)
+        continued = record.catch_up() if run_id or _file else False
+        give_inputs(self.graph, inputs or {}, kit.secrets, settled=continued or self.graph.run.now is not None)
+        if instructions is not None:
+            self._add_task(instructions)
+        self.use(behavior or ((Plan(), Execute()) if instructions is not None or plan is not None else ()))
+        if plan is not None:
+            self._give_plan(plan, continued=continued)
 
     def use(self, *things: Any) -> Self:
-        """Add connectors, functions, actions, behaviors, workers and tasks."""
+        """Add connectors, functions, actions, LangChain tools, behaviors, workers, secrets and other agents."""
+        kit = self._record.kit
         for thing in things:
             if isinstance(thing, AgentBehavior | list | tuple):
                 self.use(*thing.parts if isinstance(thing, AgentBehavior) else thing)
             elif isinstance(thing, Task):
                 self._add_task(thing.goal)
+            elif isinstance(thing, Langur):
+                kit.enlist(*thing._as_member())
+            elif isinstance(thing, Secret):
+                known = next((grant for grant in self.graph.run.secrets.values() if grant.name == thing.name), None)
+                if known is None:
+                    give_inputs(self.graph, {thing.name: thing}, kit.secrets, settled=self.graph.run.now is not None)
+                kit.secrets[thing.name] = thing
             else:
-                self._kit.add(thing)
+                kit.add(thing)
                 self.use(*thing.tasks if isinstance(thing, Plan) else ())
         return self
 
     def on(self, listener: Listener) -> Self:
         """Call `listener` with each event, on the run's event loop, once the event is committed."""
-        self._journal.listeners.append(listener)
+        self._record.journal.listeners.append(listener)
         return self
 
     # Running
@@ -110,13 +120,13 @@ class Langur:
     async def arun(self, until: Until | None = None) -> Result:
         if until is not None and not callable(until):
             raise LangurError(f"until={until!r} is not a Signal or a function of the graph.")
-        with self._owning():
+        with self._record.owning():
             if not self.graph.roots:
                 raise LangurError('This agent has no task. Give it one: Langur("Grade quizzes").')
             if Signal.EXECUTE_DONE(self.graph):
                 log.warning("This run is finished, so here is its result. Use agent.fresh().run() to run it again.")
-                return Result.of(self.graph)
-            self._kit.bind()
+                return self.result
+            self._record.bind()
             result = None
             try:
                 result = await self._drive(until)
@@ -124,7 +134,7 @@ class Langur:
             finally:
                 self._runtime = None
                 if result is None or result.status == "done":
-                    await self._kit.close()
+                    await self.aclose()
 
     async def stream(self, until: Until | None = None) -> AsyncIterator[Event]:
         """Run, giving each event as it happens. `agent.result` has the outcome afterwards."""
@@ -139,30 +149,25 @@ class Langur:
         finally:
             running.cancel()
             await asyncio.gather(running, return_exceptions=True)
-            self._journal.listeners.remove(events.put_nowait)
+            self._record.journal.listeners.remove(events.put_nowait)
 
     def close(self) -> None:
         """Close the connectors of a run that is paused or waiting. A run that ends closes its own."""
-        wait_for(self._kit.close)
+        wait_for(self.aclose)
+
+    async def aclose(self) -> None:
+        await self._record.kit.close()
 
     async def _drive(self, until: Until | None) -> Result:
-        catalog, options = await self._kit.open(), self._options
-        if self._new_id:
-            self._journal.emit(RunBegun(self._new_id))
-            self._new_id = None
-        if self._store and not self._journal.store:
-            self._journal.begin(self._store, self._document(None))
-        reviewed = self._loaded or self.graph.run.reviewed
-        run = Run(
-            self._journal,
-            catalog,
-            self._model or (LLMConfig(**options.model) if options.model else None),
-            options.repair or ("ask" if reviewed else "auto"),
-            at_terminal() if self._interactive is None else self._interactive,
-            self._kept,
-        )
-        self.graph.client_registry = lambda: run.model.client_registry()
-        self._runtime = Runtime(run, self._kit.workers, until, options.max_concurrency or MAX_CONCURRENCY)
+        record, kit = self._record, self._record.kit
+        guards, catalog, options = record.guards(), await kit.open(), record.options
+        record.begin()
+        reviewed = record.loaded_plan or self.graph.run.reviewed
+        repair = options.repair or ("ask" if reviewed else "auto")
+        interactive = at_terminal() if self._interactive is None else self._interactive
+        run = Run(record.journal, catalog, kit.llm_config, repair, interactive, self._kept, guards, kit.secrets)
+        self.graph.client_registry = lambda: run.model_of(self.graph.roots[0]).client_registry()
+        self._runtime = Runtime(run, kit.workers, until, options.max_concurrency or MAX_CONCURRENCY)
         return await drive(run, self._runtime, Budget(**options.budget or {}), reviewed=reviewed)
 
     def _wind_down(self) -> bool:
@@ -170,20 +175,54 @@ class Langur:
             self._runtime.wind_down()
         return self._runtime is not None
 
-    # Looking, and stepping in
+    # Looking
 
     @property
     def graph(self) -> CognitionGraph:
-        return self._journal.graph
+        return self._record.graph
 
     @property
     def run_id(self) -> str:
-        return self._new_id or self.graph.run.id
+        return self._record.run_id
 
     @property
     def result(self) -> Result:
         """Where the run stands."""
         return Result.of(self.graph)
+
+    @property
+    def requests(self) -> list[Request]:
+        """What the run waits for a person to settle."""
+        return self.graph.requests()
+
+    def review(self) -> Review:
+        """What the plan may write, delete, run and send, what is blocked and what will ask. Plans first if need be."""
+        if not (self._runtime or any(task.state in ("done", "failed") for task in self.graph.roots)):
+            self.run(until=Signal.PLAN_DONE)
+        return self._between_jobs(lambda: Review.of(self.graph))
+
+    def show(self) -> Any:
+        """The graph, for a notebook: a widget with the `jupyter` extra, and otherwise the offline viewer."""
+        return self._draw("widget")
+
+    def save_graph_html(self, path: PathLike) -> None:
+        """Write the viewer, as one file that works offline."""
+        _write(Path(path).expanduser(), self._draw("html"))
+
+    def to_mermaid(self) -> str:
+        return str(self._draw("mermaid"))
+
+    def to_svg(self) -> str:
+        return str(self._draw("svg"))
+
+    def __str__(self) -> str:
+        return str(self._draw("tree"))
+
+    def _draw(self, picture: str) -> Any:
+        draw = getattr(import_module("langur.view"), picture)
+        return self._between_jobs(lambda: draw(self.graph))
+
+    # Stepping in
 
     @property
     def plan(self) -> str | None:
@@ -196,68 +235,59 @@ class Langur:
 
     @plan.setter
     def plan(self, text: str) -> None:
-        with self._owning():
+        with self._record.owning():
             tasks = self.graph.roots
             parts = re.split(r"(?:\n\n|^)# Task \d+:.*\n", text, flags=re.MULTILINE)[1:] if tasks[1:] else [text]
             if len(parts) != len(tasks):
                 raise LangurError(f"This agent has {len(tasks)} tasks. Keep one `# Task n:` line above each plan.")
             for task, part in zip(tasks, parts, strict=True):
                 if part != task.plan or task.draft is not None:
-                    self._journal.emit(Drafted(task.id, part))
-
-    @property
-    def requests(self) -> list[Request]:
-        """What the run waits for a person to settle."""
-        return self.graph.requests()
+                    self._record.journal.emit(Drafted(task.id, part))
 
     def answer(self, id: str, value: Any, *, result: Any = None, reason: str | None = None) -> Self:
         """Settle a request. `result` goes with "done" for a step in doubt, and `reason` with a refusal."""
 
         def settle() -> None:
-            request = next((one for one in self.graph.requests() if one.id == id), None)
+            request = next((one for one in self.requests if one.id == id), None)
             if request is None:
                 raise Conflict(f"No request {id!r} is waiting: it was answered already, or never made.")
             answer, detail = check_answer(request, value, reason if result is None else result)
-            self._journal.emit(Answered(request.kind, request.node, answer, detail))
-            self._journal.flush()
+            self._record.journal.emit(Answered(request.kind, request.node, answer, detail))
+            self._record.journal.flush()
             if self._runtime:
                 self._runtime.wake()
 
         if runtime := self._runtime:
             call_on(runtime.loop, settle)
         else:
-            with self._owning():
+            with self._record.owning():
                 settle()
         return self
 
     def fresh(self, inputs: Mapping[str, Any] | None = None, *, forget: bool = False) -> Self:
         """A new run of the same plan. It reuses this run's model replies where it can, unless told to forget."""
-        agent = type(self)(llm_config=self._model, store=self._store, interactive=self._interactive)
-        agent._journal.graph = fresh_graph(self.graph, agent.run_id, inputs, forget=forget)
-        agent._kit, agent._options, agent._loaded = self._kit.copy(), self._options, self._loaded
-        agent._kept.programs, agent._declared = self._kept.programs, len(self.graph.roots)
-        agent._journal.listeners += self._journal.listeners
+        agent = type(self)(name=self.name, interactive=self._interactive)
+        agent._record, agent._declared = self._record.fresh(forget=forget), len(self.graph.roots)
+        agent._kept.programs = self._kept.programs
+        for listener in self._record.journal.listeners:
+            agent.on(listener.follow(agent) if hasattr(listener, "follow") else listener)
+        give_inputs(agent.graph, inputs or {}, agent._record.kit.secrets, settled=False)
         return agent
 
     def undo(self) -> list[str]:
         """Put back the files that this run changed, and name them."""
-        with self._owning():
-            self._kit.bind()
-            return [name for connector in reversed(self._kit.connectors) for name in connector.undo(self.run_id)]
+        with self._record.owning():
+            self._record.bind()
+            return [name for connector in reversed(self._record.kit.connectors) for name in connector.undo(self.run_id)]
 
     # Saving
 
     def save(self, path: PathLike) -> None:
         path = Path(path).expanduser().resolve()
-        text = self._between_jobs(lambda: self._document(path.parent).to_json())
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, text.encode())
-        except OSError as error:
-            raise LangurError(f"The agent cannot be saved to {path}: {error.strerror}.") from None
+        _write(path, self._between_jobs(lambda: self._record.document(path.parent).to_json()))
 
     def to_json(self) -> str:
-        return self._between_jobs(lambda: self._document(None).to_json())
+        return self._between_jobs(lambda: self._record.document().to_json())
 
     @classmethod
     def load(cls, path: PathLike, *, use: Any = (), **options: Any) -> Self:
@@ -266,97 +296,50 @@ class Langur:
             text = (file := Path(path).expanduser().resolve()).read_bytes()
         except OSError as error:
             raise LoadError(f"{path} cannot be read: {error.strerror}.") from None
-        return cls._open(text, str(path), file.parent, use, options)
+        return cls(_file=(text, str(path), file.parent, False), **options).use(use)
 
     @classmethod
-    def from_json(cls, text: str | bytes, *, use: Any = (), **options: Any) -> Self:
-        return cls._open(text, "The text", Path.cwd(), use, options)
+    def from_json(cls, text: str | bytes, *, use: Any = (), confine: bool = False, **options: Any) -> Self:
+        """With `confine`, as for an upload, it is foreign whatever its seal, and has only what it is given here."""
+        return cls(_file=(text, "This agent", None, confine), **options).use(use)
 
-    @classmethod
-    def _open(cls, text: str | bytes, name: str, folder: Path, use: Any, options: dict[str, Any]) -> Self:
-        document = Document.from_json(text, name)
-        document.connectors = [one.arriving(folder) for one in document.connectors]
-        return cls(_saved=(document, name), **options).use(use)
-
-    def _document(self, folder: Path | None) -> Document:
-        model = self._options.model
-        if isinstance(self._model, LLMConfig):
-            model = self._model.without_secrets().model_dump(mode="json")
-        document = Document.of(self.graph, options=replace(self._options, model=model), **self._kit.described())
-        document.connectors = [one.leaving(folder) for one in document.connectors]
-        return document
-
-    def _between_jobs(self, look: Any) -> str:
-        text: str = call_on(self._runtime.loop, look) if self._runtime else look()
-        return text
-
-    def _adopt(self, document: Document, name: str) -> None:
-        self._journal.graph = document.graph(name)
-        self._kit.expect(document, name)
-        chosen = {key: value for key, value in vars(self._options).items() if value is not None}
-        self._options = replace(document.options, **chosen)
-
-    # The store
-
-    @contextmanager
-    def _owning(self) -> Iterator[None]:
-        """Be the only one who changes this run, in this process and in any other."""
-        if not self._busy.acquire(blocking=False):
-            raise Conflict("This agent is running. Wait for it to stop, or use fresh() for a run of its own.")
-        try:
-            with self._store.own(self.run_id) if self._store else nullcontext():
-                self._catch_up()
-                yield
-                self._journal.flush()
-        finally:
-            self._busy.release()
-
-    def _catch_up(self) -> bool:
-        """Take in what others have committed to this run. Says whether there was anything."""
-        if self._store is None:
-            return False
-        journal, run_id = self._journal, self.run_id
-        if journal.entries and not self._store.read(run_id, journal.entries)[0]:
-            return False
-        entries, blobs = self._store.read(run_id)
-        if entries:
-            name = f"The run {run_id!r}"
-            self._adopt(Document.from_json(entries[0], name, blobs), name)
-            journal.resume(self._store, entries[1:], blobs)
-            self._new_id = None
-        return bool(entries)
+    def _between_jobs(self, look: Callable[[], T]) -> T:
+        return call_on(runtime.loop, look) if (runtime := self._runtime) else look()
 
     # Being given work
 
-    def _give_inputs(self, inputs: Mapping[str, Any] | None, *, settled: bool) -> None:
-        run = self.graph.run
-        given = run.inputs | check_inputs(self.graph, inputs)
-        if settled and digest(given) != digest(run.inputs):
-            raise LangurError("This run began with other inputs. Use fresh(inputs) for a new run of its plan.")
-        run.inputs = given
-
-    def _give_work(self, instructions: str | None, behavior: Any, plan: str | None, *, continued: bool) -> None:
-        if not isinstance(instructions, str | None):
-            raise LangurError(f"The first argument is the task as text, not {instructions!r:.80}. Use behavior=.")
-        if instructions is not None:
-            self._add_task(instructions)
-        self.use(behavior or ((Plan(), Execute()) if instructions is not None or plan is not None else ()))
-        if plan is not None and not self.graph.roots:
+    def _give_plan(self, plan: str, *, continued: bool) -> None:
+        if not self.graph.roots:
             self._add_task("Run the given plan.")
-        if plan is not None and not continued:
+        if not continued:
             self.plan, self.graph.run.given = plan, digest(plan)
-        elif plan is not None and digest(plan) != self.graph.run.given and plan != self.plan:
-            raise LangurError(
-                f"The run {self.run_id!r} began with another plan. Assign agent.plan, or use a new run_id."
-            )
+        elif digest(plan) != self.graph.run.given and plan != self.plan:
+            raise LangurError(f"The run {self.run_id!r} began with another plan. Assign agent.plan, or use a new id.")
 
     def _add_task(self, goal: str) -> None:
         if not goal.strip():
             raise LangurError("A task cannot be empty.")
         self._declared = number = self._declared + 1
         if number > len(self.graph.roots):
-            with self._owning():
+            with self._record.owning():
                 prefix = f"task:{number}/" if number > 1 else ""
-                self._journal.emit(TaskAdded(nodes.Task(id=f"task:{number}", goal=goal, prefix=prefix)))
+                self._record.journal.emit(TaskAdded(nodes.Task(id=f"task:{number}", goal=goal, prefix=prefix)))
         elif goal != (known := self.graph.roots[number - 1].goal):
             raise LangurError(f"The run {self.run_id!r} has another task ({known!r:.80}). Use a new run_id.")
+
+    def _as_member(self) -> tuple[str, str, Kit]:
+        record = self._record
+        if not self.name:
+            raise LangurError('An agent in a team needs a name: Langur("Finds facts", name="researcher").')
+        if record.guard or record.options.guard or record.options.budget:
+            raise LangurError(f"A team has one guard and one budget. Move those of {self.name} to the lead.")
+        record.bind()
+        return self.name, " ".join(task.goal for task in self.graph.roots), record.kit
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, text.encode())
+    except OSError as error:
+        raise LangurError(f"The agent cannot be saved to {path}: {error.strerror}.") from None

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
 from langur.errors import LangurError, NotDone
+from langur.values import map_leaves
 
 T = TypeVar("T")
 MIN_LENGTH = 4  # blotting out a shorter text would garble results
@@ -81,16 +82,13 @@ def known_values() -> list[str]:
 
 def scrub(data: T) -> T:
     """Data with every known secret replaced by its name, also where it is URL-, JSON- or Base64-encoded."""
-    return data if _pattern is None else _scrub(data, _pattern)
+    scrubbed: T = data if _pattern is None else map_leaves(data, _scrub)
+    return scrubbed
 
 
-def _scrub(data: Any, pattern: re.Pattern[str]) -> Any:
-    if isinstance(data, str):
-        return pattern.sub(lambda found: f"[secret {_known[found[0]]}]", data)
-    if isinstance(data, bytes):
-        return _scrub(data.decode(errors="surrogateescape"), pattern).encode(errors="surrogateescape")
-    if isinstance(data, dict):
-        return {_scrub(key, pattern): _scrub(item, pattern) for key, item in data.items()}
-    if isinstance(data, list | tuple):
-        return [_scrub(item, pattern) for item in data]
-    return f"[secret {_known[str(data)]}]" if type(data) is int and str(data) in _known else data
+def _scrub(leaf: Any) -> Any:
+    if isinstance(leaf, bytes):
+        return _scrub(leaf.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    if isinstance(leaf, str) and _pattern:
+        return _pattern.sub(lambda found: f"[secret {_known[found[0]]}]", leaf)
+    return _scrub(str(leaf)) if type(leaf) is int and str(leaf) in _known else leaf

@@ -8,8 +8,10 @@ from langur.budget import Budget
 from langur.errors import RunFailed
 from langur.graph import CognitionGraph
 from langur.graph.events import RunStarted, RunStopped
-from langur.graph.nodes import Request
+from langur.graph.nodes import Fault, Request
+from langur.review import accept, mark
 from langur.runtime import Runtime
+from langur.secret import Secret
 from langur.signals import Signal
 from langur.usage import Usage
 from langur.values import preview, to_data
@@ -45,11 +47,23 @@ def check_plans(run: Run) -> None:
         if plan is None or task.id not in run.graph or (task.state == "done" and task.draft is None):
             continue
         if run.shape(task, plan) != task.shape or task.draft is not None:
-            run.accept(task, plan)
+            accept(run, task, plan)
+        else:
+            mark(run, task)
+
+
+def _cause(run: Run, fault: Fault) -> BaseException | None:
+    """The exception behind a fault, which may lie in a subtask."""
+    while fault.step and (task := run.graph.subtask(fault.step)) and task.fault:
+        fault = task.fault
+    return run.causes.get(fault.step or fault.error)
 
 
 async def drive(run: Run, runtime: Runtime, budget: Budget, *, reviewed: bool) -> Result:
     graph, status = run.graph, "interrupted"
+    for grant in graph.run.secrets.values():  # so that each is blotted out even before its first use
+        if (secret := run.secrets.get(grant.name) or Secret(grant.name)).available:
+            secret.reveal()
     check_plans(run)
     run.emit(RunStarted(asdict(budget), reviewed))
     try:
@@ -58,7 +72,7 @@ async def drive(run: Run, runtime: Runtime, budget: Budget, *, reviewed: bool) -
         faults = [task.fault for task in graph.roots if task.fault and task.id not in run.held]
         if faults and not runtime.signalled and not runtime.interrupted:
             error = RunFailed(explain(graph, faults[0]), line=faults[0].line, step=faults[0].step)
-            raise error from next(reversed(run.causes.values()), None) if faults[0].step else None
+            raise error from _cause(run, faults[0])
         status = "interrupted" if runtime.interrupted and result.status != "done" else result.status
     except Exception:
         status = "failed"

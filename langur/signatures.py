@@ -2,8 +2,10 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, partial
-from typing import Annotated, Any, NotRequired, TypeVar, get_args, get_type_hints
+from functools import cached_property, partial, reduce
+from operator import or_
+from types import UnionType
+from typing import Annotated, Any, NotRequired, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError, with_config
 from pydantic.fields import FieldInfo
@@ -12,7 +14,7 @@ from typing_extensions import TypedDict
 
 from langur.errors import LangurError, did_you_mean
 from langur.schemas import Schema, checker
-from langur.values import path_text, preview, to_data
+from langur.values import Untrusted, path_text, preview, to_data
 
 T = TypeVar("T")
 _TIMELESS_FORMATS = frozenset({"date", "date-time", "time", "duration", "uuid"})
@@ -92,7 +94,7 @@ class FunctionSignature(Signature):
             if not isinstance(parameter.default, FieldInfo) and parameter.default is not parameter.empty:
                 default = to_jsonable_python(parameter.default, fallback=lambda _: "...", bytes_mode="hex")
                 schema["properties"][parameter.name]["default"] = default
-        self._result = _result_adapter(hints.get("return", Any))
+        self._result = _result_adapter(_unmarked(hints.get("return", Any)))
         super().__init__(schema, self._result.json_schema(mode="serialization") if self._result else None)
         self.positional = [p.name for p in shown if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
         self.rest = next((p.name for p in shown if p.kind == p.VAR_POSITIONAL), None)
@@ -163,6 +165,13 @@ def _field(parameter: inspect.Parameter, hint: Any) -> Any:
     if parameter.default is None:
         return NotRequired[hint | None]
     return hint if parameter.default is parameter.empty else NotRequired[hint]
+
+
+def _unmarked(hint: Any) -> Any:
+    """`T` for `Untrusted[T]`, also in a union: a plan gets the value without the mark."""
+    if get_origin(hint) in (Union, UnionType):
+        return reduce(or_, map(_unmarked, get_args(hint)))
+    return next(iter(get_args(hint)), Any) if (get_origin(hint) or hint) is Untrusted else hint
 
 
 def _result_adapter(hint: Any) -> TypeAdapter[Any] | None:

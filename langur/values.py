@@ -2,19 +2,29 @@
 
 import json
 from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from functools import cache
 from hashlib import sha256
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
+
+T = TypeVar("T")
 
 MAX_DEPTH = 100
 MAX_INT_BITS = 14_000  # Python refuses to write a longer integer as text
 BRIEF_CHARS = 400
 _SIMPLE = frozenset({str, float, bool, type(None), bytes})
+
+
+@dataclass(frozen=True)
+class Untrusted(Generic[T]):
+    """Return `Untrusted(value)` to mark one result, where `untrusted=True` would mark them all."""
+
+    value: T
 
 
 class Unsavable(ValueError):
@@ -118,6 +128,15 @@ def _beyond_json(value: Any) -> bool:
     if isinstance(value, dict | list | tuple):
         return any(map(_beyond_json, value.values() if isinstance(value, dict) else value))
     return isinstance(value, bytes | set | frozenset) or (isinstance(value, float) and value - value != 0)
+
+
+def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy with `change` applied to each key, and to each value that is not a dict, list or tuple."""
+    if isinstance(value, dict):
+        return {change(key): map_leaves(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_leaves(item, change) for item in value]
+    return change(value)
 
 
 def to_text(value: Any, *, sort_keys: bool = False) -> str:

@@ -4,21 +4,21 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from cuid2 import create_id
 
 from langur.budget import Budget
-from langur.catalog import Catalog
 from langur.graph import CognitionGraph
-from langur.graph.events import Event, Planned, Requested
+from langur.graph.events import Event, Requested
 from langur.graph.nodes import Request, RequestKind, Task
+from langur.guards import Guards
 from langur.journal import Journal
 from langur.llm import LLMConfig, Model, choose_model
 from langur.plan.compiler import compile_plan
-from langur.plan.outline import Outline
 from langur.plan.program import Program
+from langur.secret import Secret
+from langur.team import Team
 from langur.usage import Usage
 from langur.values import digest
 
@@ -63,24 +63,31 @@ class Run:
     """What a job can use."""
 
     journal: Journal
-    catalog: Catalog
+    catalog: Team
     llm_config: LLMConfig | Model | None
     repair: Repair
     interactive: bool  # whether a person is at the terminal
     kept: Keepsakes
+    guards: Guards
+    secrets: dict[str, Secret]  # those that were given; any other is read from the environment
     active: int = 0  # jobs that are queued or under way
     held: dict[str, Job] = field(default_factory=dict)  # jobs that wait for an answer
     reserved: list[Usage] = field(default_factory=list)  # the most that each model call under way can use
-    causes: dict[str, BaseException | None] = field(default_factory=dict)  # of failures, by step
+    causes: dict[str, BaseException | None] = field(default_factory=dict)  # of failures, by step or else by message
 
     def __post_init__(self) -> None:
         self.graph, self._began = self.journal.graph, time.monotonic()
         self.emit: Callable[[Event], None] = self.journal.emit
-        self._catalogs: dict[Any, Catalog] = {}
+        self._catalogs: dict[Any, Team] = {}
+        self._models: dict[int, Model] = {}
 
-    @cached_property
-    def model(self) -> Model:
-        return choose_model(self.llm_config)
+    def model_of(self, task: Task) -> Model:
+        """The model of the member whose task this is, or else of whoever handed it over."""
+        members = (self.catalog_of(one).member for one in self.graph.lineage(task)) if self.catalog.members else ()
+        config = next((member.llm_config for member in members if member and member.llm_config), self.llm_config)
+        if id(config) not in self._models:
+            self._models[id(config)] = choose_model(config)
+        return self._models[id(config)]
 
     @property
     def elapsed(self) -> float:
@@ -110,7 +117,7 @@ class Run:
     def ask_for_budget(self, reason: str) -> None:
         self.request("budget", "run", f"The run is out of budget: {reason}. Answer with a larger Budget.")
 
-    def catalog_of(self, task: Task) -> Catalog:
+    def catalog_of(self, task: Task) -> Team:
         """The actions that a task may use: what every `using=` above it admits."""
         limits = tuple(tuple(one.using) for one in self.graph.lineage(task) if one.using is not None)
         if limits not in self._catalogs:
@@ -122,7 +129,7 @@ class Run:
 
     def compile(self, task: Task, plan: str) -> Program:
         catalog, inputs = self.catalog_of(task), tuple(task.inputs if task.step else self.graph.run.inputs)
-        key = (plan, inputs, task.step is None, tuple(catalog.actions.values()))
+        key = (plan, inputs, task.step is None, *(tuple(one.actions.values()) for one in catalog.everyone()))
         if key not in self.kept.programs:
             self.kept.programs[key] = compile_plan(plan, catalog, inputs, has_data=task.step is not None)
         return self.kept.programs[key]
@@ -131,8 +138,3 @@ class Run:
         """A hash that changes when the plan does, or the actions that it calls. Raises PlanError."""
         program = self.compile(task, plan)
         return digest([program.text, [(site.action, site.effect) for site in program.sites]])
-
-    def accept(self, task: Task, plan: str, untrusted: str | None = None) -> None:
-        """Make this the task's plan. Raises PlanError."""
-        outline = Outline(self.compile(task, plan), task.id, task.prefix)
-        self.emit(Planned(task.id, plan, self.shape(task, plan), outline.nodes, outline.edges, untrusted))

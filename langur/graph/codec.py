@@ -28,14 +28,14 @@ def _defaults(kind: Any) -> dict[str, Any]:
     }
 
 
-def _fields(node: Any) -> dict[str, Any]:
+def present_fields(node: Any) -> dict[str, Any]:
     """A dataclass's fields, without those that are at their defaults."""
     kind: type = type(node)
     pairs = ((name, getattr(node, name), default) for name, default in _defaults(kind).items())
     return {name: value for name, value, default in pairs if type(value) is not type(default) or value != default}
 
 
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_fields, check_circular=False).encode
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=present_fields, check_circular=False).encode
 
 
 def _sift(value: Any, path: list[Any], special: list[Any], blobs: Blobs) -> Any:
@@ -48,7 +48,9 @@ def _sift(value: Any, path: list[Any], special: list[Any], blobs: Blobs) -> Any:
         return value
     is_list = isinstance(value, list | tuple)
     sifted = {}
-    for key, item in enumerate(value) if is_list else (value if isinstance(value, dict) else _fields(value)).items():
+    for key, item in (
+        enumerate(value) if is_list else (value if isinstance(value, dict) else present_fields(value)).items()
+    ):
         path.append(key)
         sifted[key] = _sift(item, path, special, blobs)
         path.pop()
@@ -69,7 +71,7 @@ def _spread_out(document: dict[str, Any]) -> str:
 def pack(document: Any, blobs: Blobs, extra: Callable[[], dict[str, Any]] | None = None) -> str:
     """A dict or a dataclass as JSON text, with its bytes put in `blobs`. With `extra`, it is laid out to be read."""
     write = _spread_out if extra else _encode
-    document = document if isinstance(document, dict) else _fields(document)
+    document = document if isinstance(document, dict) else present_fields(document)
     try:
         text = write(document)
     except (TypeError, ValueError):

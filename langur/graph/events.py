@@ -7,6 +7,8 @@ from langur.graph.cognition import CognitionGraph
 from langur.graph.nodes import Edge, Fault, Group, Landed, Note, Reply, Request, Severity, Step, Task
 from langur.usage import Usage
 
+REVIEW = ("does", "tainted", "will_ask", "blocked", "agent")
+
 
 class Event:
     @property
@@ -40,6 +42,7 @@ class RunStarted(Event):
         failed = [task for task in graph.unplanned.values() if task.state == "failed"]
         if not failed or any(request.kind == "repair" for request in graph.run.requests.values()):
             return
+        graph.run.denied = {}
         for task in failed:
             started = any(step.started for step in graph.steps(task))
             graph.set_state(task, "new" if task.plan is None else "running" if started else "planned")
@@ -60,6 +63,36 @@ class RunBegun(Event):
         run.id = self.id
         if run.now is None:
             run.planning, run.usage = run.planning + run.usage, Usage()
+
+
+@dataclass
+class Trusted(Event):
+    """The user vouched for an agent that came from someone else's file."""
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.run.foreign = None
+
+
+@dataclass
+class Denied(Event):
+    """A person refused a call. No mended plan makes it."""
+
+    action: str
+    call: str
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.run.denied[self.call] = self.action
+
+
+@dataclass
+class Reviewed(Event):
+    """What the guard foresees for each step of a plan, as values for the fields in `REVIEW`."""
+
+    marks: dict[str, list[Any]]
+
+    def apply(self, graph: CognitionGraph) -> None:
+        for step, values in self.marks.items():
+            graph.nodes[step].update(zip(REVIEW, values, strict=True))
 
 
 @dataclass
@@ -200,6 +233,9 @@ class Planned(Event):
 
     def apply(self, graph: CognitionGraph) -> None:
         task = graph.task(self.task)
+        if self.untrusted and not task.untrusted:
+            tried = [step for step in (*graph.steps(task), *task.earlier.values()) if step.started]
+            task.trusted_calls = sorted({step.fingerprint for step in tried if step.effect != "pure"})
         if task.shape is not None:
             self._put_aside(graph, task)
         task.plan, task.shape, task.draft, task.fault, task.result = self.plan, self.shape, None, None, None
@@ -374,7 +410,8 @@ class StepMatched(Event):
             step.replies = tuple(replace(reply, node=step.id) for reply in old.replies)
             step.started, step.usage = old.started, old.usage
             step.was = old.id
-            StepFinished(step.id, old.result, old.ended or 0.0, old.untrusted, old.error).apply(graph)
+            untrusted = step.id if old.untrusted == old.id else old.untrusted
+            StepFinished(step.id, old.result, old.ended or 0.0, untrusted, old.error).apply(graph)
 
 
 EVENTS: dict[str, type[Event]] = {kind.__name__: kind for kind in Event.__subclasses__()}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from langur.usage import Usage
+from langur.values import digest
 
 Effect = Literal["pure", "read", "write"]
 RequestKind = Literal["approval", "question", "in_doubt", "repair", "budget"]
@@ -57,6 +58,10 @@ class Step:
     replies: tuple[Reply, ...] = ()
     notes: dict[str, Any] | None = None
 
+    @property
+    def fingerprint(self) -> str:
+        return digest([self.action, self.arguments])
+
 
 @dataclass(kw_only=True)
 class Group:
@@ -105,6 +110,7 @@ class Task:
     result: Any = None
     fault: Fault | None = None
     untrusted: str | None = None  # an untrusted step whose result its planner saw
+    trusted_calls: list[str] = field(default_factory=list)  # hashes of what its plan called while it was trusted
     earlier: dict[str, Step] = field(default_factory=dict)  # what former plans did, for this one to match
     usage: Usage | None = None
     notes: dict[str, Any] | None = None
@@ -114,6 +120,7 @@ class Task:
     inputs: dict[str, str] = field(default_factory=dict)  # name to type
     returns: dict[str, Any] | None = None
     using: list[str] | None = None
+    granted: bool = False  # whether a trusted plan chose `using`
     reply: Reply | None = None  # where its plan came from; the text is in `plan`
 
 
@@ -142,12 +149,23 @@ class Request:
     detail: Any = None  # the result of a step that was in doubt, or the reason for a refusal
 
 
+@dataclass(frozen=True, kw_only=True)
+class Grant:
+    """A secret's name, and the connectors and actions that may have its value."""
+
+    name: str
+    to: tuple[str, ...]
+
+
 @dataclass(kw_only=True)
 class RunState:
     """What belongs to the whole run."""
 
     id: str = ""
     inputs: dict[str, Any] = field(default_factory=dict)
+    secrets: dict[str, Grant] = field(default_factory=dict)  # by the text that stands for each in the inputs
+    foreign: str | None = None  # set if it came from someone else's file: that file's folder, or ""
+    denied: dict[str, str] = field(default_factory=dict)  # the action of each call that a person refused, by hash
     given: str | None = None  # a hash of the plan that it was made with, if any
     now: str | None = None  # what the plan's clock says, from the first step on
     usage: Usage = field(default_factory=Usage)

@@ -14,7 +14,7 @@ from langur.errors import ModelError
 from langur.llm.model import AssumePrompt, PlanPrompt, Prompt, Refusal, ThinkPrompt
 from langur.llm.replies import TEXT
 from langur.schemas import describe
-from langur.values import preview, to_text
+from langur.values import map_leaves, preview, to_text
 
 MAX_CHARACTERS = 2_000_000  # of the data of one `think`
 MAX_IMAGES = 100
@@ -57,7 +57,7 @@ class Call:
         def convert(leaf: Any) -> Any:
             return image(leaf.media_type, leaf.base64) if isinstance(leaf, Image) else leaf
 
-        return dict(_map_leaves(self.arguments, convert))
+        return dict(map_leaves(self.arguments, convert))
 
 
 def render(prompt: Prompt, *, cache: bool = False) -> Call:
@@ -69,7 +69,7 @@ def render(prompt: Prompt, *, cache: bool = False) -> Call:
             function, arguments = "Plan", _plan(prompt) | {"cache": cache}
         case ThinkPrompt():
             function, arguments = "Answer", _think(prompt) | {"cache": cache}
-    return Call(function, _map_leaves(arguments, _defuse))
+    return Call(function, map_leaves(arguments, _defuse))
 
 
 def _setting(prompt: AssumePrompt | PlanPrompt) -> dict[str, Any]:
@@ -141,7 +141,7 @@ def _data(values: list[Any], *, whole: bool) -> list[dict[str, Any]]:
     data = []
     for value in values:
         earlier = len(images)
-        plain = _map_leaves(value, lift)
+        plain = map_leaves(value, lift)
         text, attribute = (plain, "") if isinstance(plain, str) else (to_text(plain), " json")
         shown = text if whole else _clip(plain)
         data.append({"text": _mark(shown, attribute), "images": images[earlier:]})
@@ -166,14 +166,6 @@ def _defuse(leaf: Any) -> Any:
         return leaf
     text = leaf.encode(errors="backslashreplace").decode()
     return text.replace("MAGIC_STRING_DELIMITER", "MAGIC-STRING-DELIMITER")
-
-
-def _map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
-    if isinstance(value, dict):
-        return {change(key): _map_leaves(item, change) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_map_leaves(item, change) for item in value]
-    return change(value)
 
 
 @cache

@@ -197,7 +197,7 @@ class Checker(ast.NodeTransformer):
             refuse(node, f"{name} cannot be called inside a lambda. Call it in a comprehension first.")
         text = self._source.excerpt(node)
         purpose = self._source.comment(node) or text
-        site = Site(name, callee.signature, callee.effect, callee.takes_context, node.lineno, text, purpose, {})
+        site = Site(name, callee, callee.signature, callee.effect, callee.takes_context, node.lineno, text, purpose, {})
         given, named = list(node.args), [pair for keyword in node.keywords for pair in _spread(keyword)]
         if name in FORMS:
             named = [(key, schema_of(value, self._shapes) if key == "returns" else value) for key, value in named]
@@ -215,10 +215,11 @@ class Checker(ast.NodeTransformer):
             arguments = self._bind(node, site, given, named, complete=True)
         if name == "subtask" and (using := site.literals.get("using")) is not None:
             try:
-                admitted = self._vocabulary.only([using] if isinstance(using, str) else using).actions.values()
+                offerings = self._vocabulary.only([using] if isinstance(using, str) else using).everyone()
             except ValueError as error:
                 refuse(node, f"using= is wrong: {error}")
-            site.effect = max((one.effect for one in admitted), key=get_args(Effect).index, default="pure")
+            effects = (one.effect for offering in offerings for one in offering.actions.values())
+            site.effect = max(effects, key=get_args(Effect).index, default="pure")
         made = ast.copy_location(SiteCall(), node)
         made.args, made.site = [self.visit(argument) for argument in arguments], site
         return made

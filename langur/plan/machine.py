@@ -57,6 +57,11 @@ class Call:
     result: Cell
     changes_result: bool
 
+    @property
+    def untrusted(self) -> str | None:
+        """An untrusted step behind its arguments, the conditions that led to it, or the plan itself."""
+        return self.origin.untrusted or self.walk.task.untrusted
+
 
 class Failure(NamedTuple):
     position: Position
@@ -142,8 +147,7 @@ class Walk:
         self._machine, self._builtins, self._at = machine, program.builtins, at
         machine.exact |= "ecimal" in program.text
         loan = Loan(machine, world, writes=program.facts.writes, waits_for_all=True)
-        origin = Origin((), task.untrusted) if task.untrusted else NOWHERE
-        machine.runnable.append(self._run(program, _Frame(given, loan.order, {}, (), origin), loan))
+        machine.runnable.append(self._run(program, _Frame(given, loan.order, {}, (), NOWHERE), loan))
 
     def _run(self, program: Program, frame: _Frame, loan: Loan) -> Fiber:
         left = yield from self._block(program.body, frame)
@@ -385,7 +389,7 @@ class Walk:
         lines = [number for frame, number in walk_tb(error.__traceback__) if frame.f_code.co_filename == FILENAME]
         fatal = isinstance(error, LimitReached | MemoryError)
         where = () if fatal else self._at + position
-        fault = Fault(error=explain(error), line=[line, *lines][-1], untrusted=origin.untrusted)
+        fault = Fault(error=explain(error), line=[line, *lines][-1], untrusted=origin.untrusted or self.task.untrusted)
         self._machine.fail(Failure(where, self.task.id, fault))
 
 

@@ -19,14 +19,18 @@ class Callee(Protocol):
     def takes_context(self) -> bool: ...
 
 
-class Vocabulary(Protocol):
+class Offering(Protocol):
+    @property
+    def actions(self) -> Mapping[str, Callee]: ...
+
+
+class Vocabulary(Offering, Protocol):
     """The actions on offer, as far as the compiler needs to know them."""
 
     @property
-    def actions(self) -> Mapping[str, Callee]: ...
-    @property
     def bare_names(self) -> Mapping[str, list[str]]: ...
     def only(self, labels: Iterable[str]) -> "Vocabulary": ...
+    def everyone(self) -> Iterable["Offering"]: ...
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ RESERVED = frozenset({*FORMS, "optional", "parallel", "inputs"})
 @dataclass(eq=False)
 class Site:
     action: str
+    callee: Any
     signature: Signature
     effect: Effect
     waits_for_all: bool

@@ -10,11 +10,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from langur.budget import Budget
 from langur.errors import LoadError
 from langur.graph import CognitionGraph
-from langur.graph.codec import Blobs, pack, unpack
+from langur.graph.codec import Blobs, pack, present_fields, unpack
 from langur.graph.nodes import Edge, Group, Note, RunState, Step, Task
-from langur.saving.equipment import SavedAction, SavedConnector
+from langur.llm import LLMConfig
+from langur.saving.equipment import Equipment
+from langur.saving.seal import is_sealed, seal_of
 from langur.values import path_text
 
 FORMAT = 1
@@ -24,50 +27,57 @@ FORMAT = 1
 class Options:
     """None leaves a choice to whoever runs the agent."""
 
-    model: dict[str, Any] | None = None  # an LLMConfig without its secrets
     repair: Literal["auto", "ask", "off"] | None = None
     budget: dict[str, Any] | None = None
-    max_concurrency: int | None = None
+    max_concurrency: Annotated[int, Field(ge=1)] | None = None
+    guard: dict[str, Any] | None = None
 
 
 @dataclass(kw_only=True)
-class Document:
+class Document(Equipment):
     """A saved Langur agent."""
 
     format: int
     tasks: list[Task]
     options: Options = Options()
-    workers: list[str] = field(default_factory=list)
-    connectors: list[SavedConnector] = field(default_factory=list)
-    actions: list[SavedAction] = field(default_factory=list)
     run: RunState = field(default_factory=RunState)
     nodes: list[Annotated[Step | Group | Note, Field(discriminator="kind")]] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     # Where bytes and non-finite floats belong, which are null in the data: [path, "bytes" | "float", hash | text].
     special: list[tuple[list[str | int], Literal["bytes", "float"], str]] = field(default_factory=list)
     blobs: dict[str, str] = field(default_factory=dict)  # Base64, by SHA-256
+    seal: str | None = None  # HMAC-SHA256 of all the rest, as Langur lays it out
 
     @classmethod
-    def of(cls, graph: CognitionGraph, **rest: Any) -> "Document":
+    def of(cls, graph: CognitionGraph, options: Options, equipment: Equipment) -> "Document":
         nodes = [node for node in graph.by_id.values() if not isinstance(node, Task)]
         edges = [Edge(source, target, data["kind"]) for source, target, data in graph.edges(data=True)]
-        return cls(format=FORMAT, tasks=list(graph.tasks()), run=graph.run, nodes=nodes, edges=edges, **rest)
+        parts = {"tasks": list(graph.tasks()), "options": options, "run": graph.run, "nodes": nodes, "edges": edges}
+        return cls(format=FORMAT, **parts, **vars(equipment))  # type: ignore[arg-type]
 
     def to_json(self) -> str:
         blobs: Blobs = {}
-        return pack(self, blobs, lambda: {"blobs": {name: b64encode(blob).decode() for name, blob in blobs.items()}})
+        fields = {"format": None, "tasks": None} | present_fields(self)  # these two first, for whoever reads it
+        text = pack(fields, blobs, lambda: {"blobs": {name: b64encode(blob).decode() for name, blob in blobs.items()}})
+        return f'{text[:-3]},\n  "seal": {json.dumps(seal_of(text))}\n}}\n'
 
     @classmethod
-    def from_json(cls, text: str | bytes, name: str, blobs: Blobs | None = None) -> "Document":
+    def from_json(cls, text: str | bytes, name: str, blobs: Blobs | None = None) -> tuple["Document", bool]:
+        """The document, and whether it bears this user's seal."""
         with _reading(name):
             raw = json.loads(text)
             if not isinstance(raw, dict) or type(raw.get("format")) is not int:
                 raise LoadError(f"{name} is not a saved Langur agent: it has no format number.")
             if raw["format"] != FORMAT:
                 raise LoadError(f"{name} has format {raw['format']}, and this Langur reads {FORMAT}. Upgrade Langur.")
+            seal = raw.pop("seal", None)
+            sealed = seal is not None and is_sealed(pack(raw, {}, dict), seal)
             blobs = blobs or {key: b64decode(blob, validate=True) for key, blob in raw.pop("blobs", {}).items()}
             document: Document = _adapter().validate_python(unpack(raw, blobs))
-            return document
+            for equipment in (document, *document.members.values()):
+                LLMConfig(**equipment.model or {})
+            Budget(**document.options.budget or {})
+            return document, sealed
 
     def graph(self, name: str) -> CognitionGraph:
         graph = CognitionGraph()

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from langur.actions import Action, traits_of
 from langur.connector import Connector
 from langur.errors import LangurError
 from langur.llm.credentials import split_secrets
+from langur.values import preview
 
 _NAME_ONLY = re.compile(r"\{'\$name': '[\w.-]+'\}")  # a `Secret`
 _HARMLESS_KEY = re.compile(r"(sort|primary|foreign|answer|partition|group|index|public)_key")
@@ -83,6 +85,10 @@ class SavedConnector:
     def arriving(self, folder: Path) -> "SavedConnector":
         return replace(self, paths={key: os.path.normpath(folder / path) for key, path in self.paths.items()})
 
+    def summary(self) -> str:
+        details = self.settings | self.paths | {label: "enabled" for label, on in self.switches.items() if on}
+        return f"the connector {self.address.rpartition(':')[2].rpartition('.')[2]!r} with {preview(details, 1000)}"
+
     def bind(self) -> Connector:
         module, _, title = self.address.partition(":")
         built_in = module.startswith(f"{connectors.__name__}.") and title in connectors.__all__
@@ -102,6 +108,28 @@ class SavedConnector:
         except (LangurError, ValidationError, TypeError) as error:
             raise LangurError(f"{what}, which cannot be made from its saved settings: {error}") from None
         return connector
+
+
+@dataclass(kw_only=True)
+class Equipment:
+    role: str = ""  # of a member of a team
+    model: dict[str, Any] | None = None  # an LLMConfig without its secrets
+    workers: list[str] = field(default_factory=list)
+    connectors: list[SavedConnector] = field(default_factory=list)
+    actions: list[SavedAction] = field(default_factory=list)
+    members: dict[str, "Equipment"] = field(default_factory=dict)
+
+    def leave(self, folder: Path | None) -> None:
+        self._rebase(lambda connector: connector.leaving(folder))
+
+    def arrive(self, folder: Path) -> None:
+        self._rebase(lambda connector: connector.arriving(folder))
+
+    def _rebase(self, change: Callable[[SavedConnector], SavedConnector]) -> None:
+        self.connectors = list(map(change, self.connectors))
+        self.members = {name: replace(member) for name, member in self.members.items()}
+        for member in self.members.values():
+            member._rebase(change)
 
 
 def _dump(connector: Connector, key: str) -> dict[str, Any] | None:

@@ -24,4 +24,4 @@ class Assume(Worker):
         prompt = AssumePrompt(
             task=task.goal, actions=run.catalog.stubs(task.goal), overviews=await look_around(run, task)
         )
-        run.emit(Assumed(task.id, await consult(run, task.id, prompt, read_assumptions)))
+        run.emit(Assumed(task.id, await consult(run, task, task.id, prompt, read_assumptions)))

@@ -10,7 +10,7 @@ from typing import Any
 from langur.errors import Blocked, LangurError, ModelError, ModelUnavailable, PlanError
 from langur.graph.events import ModelCalled, Overviewed, Replied
 from langur.graph.nodes import Reply, Severity, Task
-from langur.llm import model
+from langur.llm import Model
 from langur.llm.model import AssumePrompt, Prompt, Refusal
 from langur.secret import scrub
 from langur.threads import in_thread
@@ -23,9 +23,12 @@ MAX_OVERVIEW = 20_000
 _FEWEST_TOKENS = 256  # worth asking for
 
 
-async def consult(run: Run, node: str, prompt: Prompt, read: Callable[[str], Any], *, reusable: bool = False) -> Any:
+async def consult(
+    run: Run, task: Task, node: str, prompt: Prompt, read: Callable[[str], Any], *, reusable: bool = False
+) -> Any:
     """`read` turns a reply into a value. Its ValueError or PlanError goes back to the model, a few times."""
-    key = run.model.fingerprint(prompt) if reusable else ""
+    model = run.model_of(task)
+    key = model.fingerprint(prompt) if reusable else ""
     if known := run.graph.run.remembered.get(key):
         place = next((i for i, reply in enumerate(known) if reply.node == node), 0)
         run.emit(Replied(reply := replace(known[place], node=node, reused=True), place))
@@ -33,7 +36,7 @@ async def consult(run: Run, node: str, prompt: Prompt, read: Callable[[str], Any
     refused: Exception | None = None
     for _ in range(TRIES):
         try:
-            text = await _call(run, node, prompt)
+            text = await _call(run, model, node, prompt)
         except ModelError as error:
             if refused is None:
                 raise
@@ -54,18 +57,18 @@ async def consult(run: Run, node: str, prompt: Prompt, read: Callable[[str], Any
     raise (refused if isinstance(refused, PlanError) else ModelError(f"The model gave no usable reply: {refused}"))
 
 
-async def _call(run: Run, node: str, prompt: Prompt) -> str:
-    ceiling, max_tokens = await _reserve(run, prompt)
+async def _call(run: Run, model: Model, node: str, prompt: Prompt) -> str:
+    ceiling, max_tokens = await _reserve(run, model, prompt)
     started = time.time()
     try:
-        reply: model.Reply = await run.model.reply(prompt, max_tokens)
+        reply = await model.reply(prompt, max_tokens)
     except ModelError as error:
         raise ModelUnavailable(str(error)) from None
     finally:
         run.reserved.remove(ceiling)
     wanted = any(getattr(listener, "wants_prompts", False) for listener in run.journal.listeners)
     exchange = (to_text(asdict(prompt)), reply.text) if wanted else None
-    run.emit(ModelCalled(node, run.model.name, reply.usage, started, time.time(), exchange))
+    run.emit(ModelCalled(node, model.name, reply.usage, started, time.time(), exchange))
     run.journal.precious = True
     if reply.fault and max_tokens and reply.usage.output_tokens >= max_tokens:
         run.ask_for_budget(f"the {max_tokens} tokens that it left for a reply were too few")
@@ -74,15 +77,15 @@ async def _call(run: Run, node: str, prompt: Prompt) -> str:
     return reply.text
 
 
-async def _reserve(run: Run, prompt: Prompt) -> tuple[Usage, int | None]:
+async def _reserve(run: Run, model: Model, prompt: Prompt) -> tuple[Usage, int | None]:
     """Set aside the most that a call can use. Near the end of the budget, allow a shorter reply."""
     measured = run.budget.tokens is not None or run.budget.cost is not None
-    ceiling = await in_thread(run.model.ceiling, prompt) if measured else Usage(model_calls=1)
+    ceiling = await in_thread(model.ceiling, prompt) if measured else Usage(model_calls=1)
     while run.reserved and run.shortfall(ceiling):  # the calls under way will use less than they reserved
         await asyncio.sleep(0.01)
     max_tokens = None
     while run.shortfall(ceiling) and ceiling.output_tokens >= 2 * _FEWEST_TOKENS:
-        ceiling = run.model.ceiling(prompt, max_tokens := ceiling.output_tokens // 2)
+        ceiling = model.ceiling(prompt, max_tokens := ceiling.output_tokens // 2)
     run.afford(ceiling)
     run.reserved.append(ceiling)
     return ceiling, max_tokens
@@ -93,17 +96,21 @@ async def look_around(run: Run, task: Task) -> dict[str, str]:
 
     async def overview(name: str) -> str:
         try:
-            seen = await in_thread((connector := run.catalog.connectors[name]).overview)
-            parts = [await seen if isawaitable(seen) else seen, await connector.briefing(task.goal)]
+            seen = await in_thread((connector := catalog.connectors[name]).overview)
+            parts = [
+                await seen if isawaitable(seen) else seen,
+                None if task.step else await connector.briefing(task.goal),
+            ]
         except Exception as error:
             raise LangurError(f"The overview of {name} failed: {type(error).__name__}: {error}") from error
         return preview(scrub("\n".join(filter(None, parts))), MAX_OVERVIEW)
 
-    names = sorted(run.catalog_of(task).connectors)
+    names = sorted((catalog := run.catalog_of(task)).connectors)
     texts = await asyncio.gather(*map(overview, names))
     overviews = {name: text for name, text in zip(names, texts, strict=True) if text}
     if overviews:
-        run.emit(Overviewed(task.id, overviews))
+        owner = f"{catalog.member.name}." if catalog.member else ""
+        run.emit(Overviewed(task.id, {owner + name: text for name, text in overviews.items()}))
     return overviews
 
 

@@ -7,9 +7,11 @@ from langur.errors import ModelError, PlanError
 from langur.graph import CognitionGraph, nodes
 from langur.graph.events import RepairTried, TaskFailed
 from langur.graph.nodes import Fault, Step
+from langur.inputs import input_types
 from langur.llm.model import Breakdown, PlanPrompt
 from langur.llm.replies import read_plan
-from langur.schemas import describe, type_text
+from langur.review import accept, first_blocked
+from langur.schemas import describe
 from langur.values import preview, to_text
 from langur.work import Job, Run, Worker
 from langur.workers.consult import consult, look_around, severity
@@ -41,7 +43,7 @@ class Plan(Worker):
 
     async def _plan(self, task: nodes.Task, run: Run) -> None:
         try:
-            run.accept(task, await _write(run, task, await _prompt(run, task)))
+            accept(run, task, await _write(run, task, await _prompt(run, task)))
         except (PlanError, ModelError) as error:
             if task.step is None:
                 raise
@@ -57,7 +59,7 @@ class Plan(Worker):
         untrusted = fault.untrusted or next((step.untrusted for step in seen if step.untrusted), None)
         if proposal := run.graph.run.requests.get(f"repair:{task.id}"):
             plan = proposal.arguments["plan"]
-        elif run.repair == "off" or not run.model.configured:
+        elif run.repair == "off" or not run.model_of(task).configured:
             return give_up()
         elif run.graph.run.repairs >= MAX_REPAIRS:
             return give_up(f"The plan was mended {MAX_REPAIRS} times, which is the most for one run.")
@@ -72,7 +74,7 @@ class Plan(Worker):
             message = f"The plan failed: {explain(run.graph, fault)}\nRun this one instead?\n{plan}"
             if not run.request("repair", task.id, message, arguments={"plan": plan}).answer:
                 return give_up("The mended plan was declined.")
-        run.accept(task, plan, untrusted)
+        accept(run, task, plan, untrusted)
         return None
 
 
@@ -89,15 +91,19 @@ def explain(graph: CognitionGraph, fault: Fault) -> str:
 
 async def _prompt(run: Run, task: nodes.Task) -> PlanPrompt:
     catalog = run.catalog_of(task)
-    prompt = PlanPrompt(task=task.goal, actions=catalog.stubs(task.goal), assumptions=task.assumptions or [])
+    actions = catalog.stubs(f"{task.goal}\n{task.plan or ''}")
+    prompt = PlanPrompt(task=task.goal, actions=actions, assumptions=task.assumptions or [])
     if task.step:  # no date and no overview, so that the same data gets the same plan another day
         *_, root = run.graph.lineage(task)
         returns = describe(task.returns) if task.returns else "str"
+        if catalog.member and task.using == [catalog.member.name]:  # its lead cannot see what it has
+            role = [f"You are {catalog.member.name}. {catalog.member.role}"]
+            prompt = replace(prompt, assumptions=role, overviews=await look_around(run, task))
         return replace(prompt, parent_task=root.goal, data=task.data, inputs=task.inputs, returns=returns)
     return replace(
         prompt,
         overviews=await look_around(run, task),
-        inputs={name: type_text(value) for name, value in run.graph.run.inputs.items()},
+        inputs=input_types(run.graph, run.graph.run.inputs),
         today=f"{date.today():%A, %Y-%m-%d}",
         deliver=next((name for name, action in catalog.actions.items() if "deliver" in action.tags), None),
     )
@@ -111,10 +117,16 @@ async def _write(run: Run, task: nodes.Task, prompt: PlanPrompt) -> str:
             raise PlanError(str(error)) from None
         if not plan.strip():
             raise PlanError("The plan is empty.")
-        run.compile(task, plan)
+        try:
+            blocked = first_blocked(run, task, plan)
+        except PlanError as error:  # show in full any action that it knew only by name
+            error.args = (f"{error}{run.catalog_of(task).stubs_beyond(prompt.actions, plan)}",)
+            raise
+        if blocked:
+            raise blocked[0]
         return plan
 
-    return str(await consult(run, task.id, prompt, read, reusable=bool(task.step) and not prompt.breakdown))
+    return str(await consult(run, task, task.id, prompt, read, reusable=bool(task.step) and not prompt.breakdown))
 
 
 def _seen(graph: CognitionGraph, task: nodes.Task) -> list[Step]:

@@ -175,9 +175,9 @@ def test_loading_is_inert_and_one_error_lists_all_that_is_missing(tmp_path, monk
     (tmp_path / "planted.py").write_text("raise SystemExit('imported')")
     monkeypatch.syspath_prepend(tmp_path)
     text = paused("where()\nhelper()", Mailer(), helper).to_json().replace(f"{__name__}:Mailer", "planted:Gradebook")
-    agent = Langur.from_json(text)
+    agent = Langur.from_json(text, trust=True)
     assert "where" in agent.graph
-    assert agent.to_json() == text
+    assert agent.to_json().partition('"seal"')[0] == text.partition('"seal"')[0]
     with pytest.raises(LoadError, match=r"(?s)'Gradebook'.*'helper'.*use=\["):
         agent.run()
 

@@ -85,7 +85,8 @@ class Memory(Connector):
         self, ctx: ActionContext, text: str, metadata: Metadata | None = None, days: Days | None = None
     ) -> str:
         """Keep one fact, worded to stand alone, for good or for so many days. Returns its id."""
-        return self.add([text], metadata=metadata, days=days, untrusted=ctx.untrusted)[0]
+        untrusted = ctx.untrusted or ctx.cg.run.foreign is not None
+        return self.add([text], metadata=metadata, days=days, untrusted=untrusted)[0]
 
     @action(effect="read", tags=["read"])
     def recall(self, query: str, where: Metadata | None = None, limit: Limit = 5) -> list[Note] | Untrusted[list[Note]]:

@@ -3,11 +3,13 @@ from datetime import datetime
 from functools import partial
 from time import time
 
+from langur.errors import Blocked
 from langur.graph import CognitionGraph
 from langur.graph.events import StepFailed, StepFinished, TaskFailed, TaskFinished, TaskStarted
 from langur.graph.nodes import Fault, Step, Task
 from langur.plan.cells import Cell, Order
 from langur.plan.machine import Call, Failure, Machine, Walk
+from langur.review import first_blocked
 from langur.schemas import conform, describe
 from langur.values import to_data
 from langur.work import Job, Run, Worker
@@ -99,6 +101,7 @@ class _Execution(Worker):
             return False
         if step.state == "done":
             machine.finish(call, step.result, step.untrusted)
+            self._steps.gate.provenance.finished(step)
         else:
             fault = Fault(
                 error=step.error or "",
@@ -115,6 +118,12 @@ class _Execution(Worker):
         return any(self._steps.positions.get(node, ()) < failure.position for node in self._run.held)
 
     async def _start(self, task: Task, run: Run) -> None:
+        if any(step.blocked for step in run.graph.steps(task)) and (found := first_blocked(run, task, task.plan or "")):
+            error, call = found
+            await run.guards.admit(call, answer=False)  # so that the audit has it
+            run.causes[str(error)] = Blocked(str(error))
+            run.emit(TaskFailed(task.id, Fault(error=str(error), severity="firm")))
+            return
         run.emit(TaskStarted(task.id, datetime.now().astimezone().isoformat()))
 
     async def _take(self, machine: Machine, call: Call, run: Run) -> None:
@@ -126,12 +135,14 @@ class _Execution(Worker):
 
     async def _finish(self, machine: Machine, walk: Walk, run: Run) -> None:
         task, value = walk.task, walk.value.value
+        untrusted = walk.value.origin.untrusted or task.untrusted
         if (call := self._callers.get(task.id)) is None:
-            flags = {"untrusted": bool(walk.value.origin.untrusted), "untrusted_plan": bool(task.untrusted)}
+            flags = {"untrusted": bool(untrusted), "untrusted_plan": bool(task.untrusted)}
+            flags = dict.fromkeys(flags, True) if run.graph.run.foreign is not None else flags
             for connector in run.catalog.connectors.values():
                 await connector.debrief(task.goal, task.plan or "", value, **flags)
             return run.emit(TaskFinished(task.id, value))
-        untrusted = walk.value.origin.untrusted or call.origin.untrusted
+        untrusted = untrusted or call.untrusted
         try:
             value = conform(value, task.returns) if task.returns else value
         except ValueError as error:

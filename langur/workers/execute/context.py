@@ -42,7 +42,9 @@ class Surroundings:
         return "\n".join([f"Task: {task.goal}", *data, *reversed(lines)])
 
     async def think(self, instruction: str, data: list[Any], schema: Schema) -> Any:
-        *_, root = self._run.graph.lineage(self._call.walk.task)
+        *_, root = self._run.graph.lineage(task := self._call.walk.task)
         prompt = ThinkPrompt(task=root.goal, instruction=instruction, data=to_data(data), schema=schema)
-        answer = await consult(self._run, self._call.id, prompt, lambda text: read_answer(text, schema), reusable=True)
+        answer = await consult(
+            self._run, task, self._call.id, prompt, lambda text: read_answer(text, schema), reusable=True
+        )
         return to_data(answer)

@@ -11,8 +11,8 @@ from langur.plan.machine import Call
 from langur.values import to_text
 
 
-def _key(action: str, arguments: object) -> str:
-    return action + to_text(arguments, sort_keys=True)
+def _key(agent: str | None, action: str, arguments: object) -> str:
+    return to_text([agent, action, arguments], sort_keys=True)
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Earlier:
             if step.state != "done":
                 self._unsure.append(name)
                 continue
-            self._same[_key(step.action, step.arguments)].append(name)
+            self._same[_key(step.agent, step.action, step.arguments)].append(name)
             if step.effect == "write" and step.action != "ask" and not (step.error and step.landed == "no"):
                 self._writes.append(name)
 
@@ -50,7 +50,8 @@ class Earlier:
     def same(self, call: Call, arguments: object) -> Match | None:
         """The oldest finished step that did just this. A read must also follow the same writes as it did."""
         after = {self._graph.step(name).was for name in call.after}
-        for match in self._matches(self._same.get(_key(call.site.action, arguments), [])):
+        agent = self._graph.step(call.walk.task.prefix + call.site.id).agent
+        for match in self._matches(self._same.get(_key(agent, call.site.action, arguments), [])):
             if match.step.error and not call.site.optional and match.step.landed == "no":
                 continue
             if call.site.effect != "read" or after == set(match.step.after):

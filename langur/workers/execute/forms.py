@@ -7,9 +7,9 @@ from langur.answers import ask_at_terminal
 from langur.errors import StoreError
 from langur.graph.events import TaskAdded
 from langur.graph.nodes import Task
+from langur.inputs import input_types
 from langur.llm.replies import TEXT, NoAnswer
 from langur.plan.machine import Call
-from langur.schemas import type_text
 from langur.threads import in_thread
 from langur.usage import Usage
 from langur.work import Run, Waiting
@@ -53,14 +53,14 @@ async def ask(run: Run, ledger: Ledger, call: Call) -> None:
 
 async def subtask(run: Run, ledger: Ledger, call: Call) -> None:
     """Add the task, for Plan to find. The step stays running until that task is done."""
-    given = call.arguments
+    given, parent = call.arguments, call.walk.task
     if run.graph.subtask(call.id):
         if ledger.state(call) != "running":
             ledger.start(call, budgeted=False)
         return
     using = [given["using"]] if isinstance(given.get("using"), str) else given.get("using")
     try:
-        run.catalog_of(call.walk.task).only(using or ())
+        run.catalog_of(parent).only(using or ())
     except ValueError as error:
         raise Failed(f"using= is wrong: {error}") from None
     run.afford(Usage(), subtasks=1)
@@ -72,10 +72,13 @@ async def subtask(run: Run, ledger: Ledger, call: Call) -> None:
         prefix=f"{call.id}/",
         step=call.id,
         data=given.get("data", []),
-        inputs={key: type_text(value) for key, value in (given.get("inputs") or {}).items()},
+        inputs=input_types(run.graph, given.get("inputs") or {}),
         returns=given.get("returns"),
         using=using,
-        untrusted=next((origin.untrusted for origin in read if origin.untrusted), None),
+        granted=using is not None
+        and not parent.untrusted
+        and ("using" in call.site.literals or not call.origin.untrusted),
+        untrusted=next((origin.untrusted for origin in read if origin.untrusted), parent.untrusted),
     )
     run.emit(TaskAdded(task))
 

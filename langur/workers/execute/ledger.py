@@ -1,10 +1,12 @@
 """Writing down in the graph how a step starts and ends."""
 
 from time import time
+from traceback import format_exception
 from typing import Any
 
 from langur.graph.events import StepFailed, StepFinished, StepStarted
 from langur.plan.machine import Call
+from langur.secret import scrub
 from langur.usage import Usage
 from langur.values import brief
 from langur.work import Run
@@ -22,17 +24,22 @@ class Ledger:
     def state(self, call: Call) -> str | None:
         return getattr(self._run.graph.by_id.get(call.id), "state", None)
 
+    def afford(self, cost: float) -> None:
+        limits = self._run.graph.run.budget
+        if not (limits["steps"] is limits["seconds"] is limits["cost"] is None):
+            self._run.afford(Usage(cost=cost), steps=1)
+
     def start(self, call: Call, cost: float = 0.0, *, budgeted: bool = True) -> None:
-        run, limits = self._run, self._run.graph.run.budget
-        if budgeted and not (limits["steps"] is limits["seconds"] is limits["cost"] is None):
-            run.afford(Usage(cost=cost), steps=1)
+        run = self._run
+        if budgeted:
+            self.afford(cost)
         template = call.walk.task.prefix + call.site.id
         run.emit(
             StepStarted(call.id, template, briefly(call), call.position, call.origin.steps, call.after, time(), cost)
         )
 
     def finish(self, call: Call, value: Any, untrusted: str | None = None, error: str | None = None) -> None:
-        self._run.emit(StepFinished(call.id, value, time(), untrusted or call.origin.untrusted, error))
+        self._run.emit(StepFinished(call.id, value, time(), untrusted or call.untrusted, error))
         self._run.journal.precious |= call.site.effect == "write"
 
     def fail(self, call: Call, failure: Failed) -> None:
@@ -42,11 +49,11 @@ class Ledger:
         self._run.emit(
             StepFailed(call.id, error, time(), failure.landed, failure.in_doubt, untrusted, failure.severity)
         )
-        self._run.causes[call.id] = failure.__cause__
+        trace = "".join(format_exception(failure.__cause__)) if failure.__cause__ else ""
+        self._run.causes[call.id] = failure.__cause__ if scrub(trace) == trace else None
         if call.site.optional and not failure.in_doubt and failure.severity == "ordinary":
             self.finish(call, None, untrusted, error)
 
     def source(self, call: Call) -> str | None:
         """The untrusted step that whatever comes of this call is due to, if there is one."""
-        action = self._run.catalog.actions.get(call.site.action)
-        return call.id if action and action.untrusted else call.origin.untrusted
+        return call.id if getattr(call.site.callee, "untrusted", False) else call.untrusted

@@ -1,15 +1,14 @@
 """Taking one step, from whatever state the graph has it in."""
 
-from typing import Any
-
 from langur.actions import Action, ActionContext
 from langur.graph.events import StepMatched, StepWithdrawn
 from langur.plan.machine import Call, Position
-from langur.values import digest, to_data
+from langur.values import digest
 from langur.work import Run, Waiting
 from langur.workers.execute.attempts import Attempts, Failed
 from langur.workers.execute.context import Surroundings
 from langur.workers.execute.forms import CARRY_OUT
+from langur.workers.execute.gate import Gate, validate
 from langur.workers.execute.ledger import Ledger, briefly
 from langur.workers.execute.once import Once
 
@@ -18,6 +17,7 @@ class Steps:
     def __init__(self, run: Run) -> None:
         self._run, self._ledger = run, Ledger(run)
         self._attempts = Attempts(run.kept.stragglers)
+        self.gate = Gate(run)
         self.once = Once(run, self._ledger)
         self.positions: dict[str, Position] = {}  # of the steps that were held up
 
@@ -26,9 +26,9 @@ class Steps:
         name = call.site.action
         try:
             if name not in CARRY_OUT:
-                await self._act(call, self._run.catalog.actions[name])
+                await self._act(call, call.site.callee)
             elif not (self.once.earlier and self.once.reuse(call)):
-                _validate(call, {key: value for key, value in call.arguments.items() if key != "data"})
+                validate(call, {key: value for key, value in call.arguments.items() if key != "data"})
                 await CARRY_OUT[name](self._run, self._ledger, call)
         except Failed as failure:
             self._ledger.fail(call, failure)
@@ -50,7 +50,10 @@ class Steps:
             tried = None if action.repeatable else once.approve_repeat(call)
         for before in (call.id, *call.after) if run.kept.stragglers else ():
             await self._attempts.outwait(before)
-        arguments = _validate(call, to_data(call.arguments))  # a copy: the action may change what it is given
+        arguments = self.gate.arguments(call)
+        if self.gate.applies(call):
+            self._ledger.afford(action.cost)  # first, so that nobody approves a call that then cannot be made
+            await self.gate.admit(call)
         self._ledger.start(call, action.cost)
         if tried:
             run.emit(StepMatched(call.id, tried.task.id, tried.name, takes_result=False))
@@ -66,13 +69,6 @@ class Steps:
                 Surroundings(run, call),
                 digest([run.graph.run.id, call.id, action.name, briefly(call)]),
             )
-            context = ActionContext(call.site.purpose, key, run.graph, bool(call.origin.untrusted), around)
+            context = ActionContext(call.site.purpose, key, run.graph, bool(call.untrusted), around)
         value, untrusted = await self._attempts.call(call.id, action, arguments, context)
         self._ledger.finish(call, value, call.id if untrusted else around.untrusted if around else None)
-
-
-def _validate(call: Call, arguments: dict[str, Any]) -> dict[str, Any]:
-    try:
-        return call.site.signature.validate(arguments)
-    except Exception as error:  # a validator of the user's may raise anything
-        raise Failed(f"its arguments do not fit: {error}") from None

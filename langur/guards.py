@@ -1,0 +1,70 @@
+"""The guard that a run obeys: the caller's, else the saved one, else the default rules. A foreign file's only adds."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from langur.actions import Action
+from langur.errors import LoadError
+from langur.guard import WATCHED_ARGUMENTS, Call, Decision, Guard, MemoryGuardStore, Policy, SQLiteGuardStore, read_mode
+
+
+def describe_guard(guard: Guard, more: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """What a saved agent keeps of its guard, so that loading it does not quietly drop the rules."""
+    policies = [policy.model_dump(mode="json", exclude_defaults=True) for policy in guard.policies]
+    own_mode = guard.directory is None or guard.mode != read_mode(guard.directory)
+    return {
+        "directory": guard.directory and str(guard.directory),
+        "mode": guard.mode if own_mode else None,
+        "strict": guard.strict or bool(more and more.get("strict")),
+        "policies": policies + [policy for policy in (more or {}).get("policies", ()) if policy not in policies],
+        "own_store": not isinstance(guard._store, MemoryGuardStore | SQLiteGuardStore),
+    }
+
+
+def _rebuild(saved: Mapping[str, Any]) -> Guard:
+    if saved.get("own_store"):
+        raise LoadError("This agent's guard kept its audit and limits in a store of its own. Pass guard= again.")
+    guard = Guard(saved.get("directory"), saved.get("mode"), strict=bool(saved.get("strict")))
+    for policy in [Policy(**settings) for settings in saved.get("policies", ())]:
+        if policy not in guard.policies:
+            guard.add_policy(policy)
+    return guard
+
+
+class Guards:
+    def __init__(self, given: Guard | None, saved: Mapping[str, Any] | None, *, foreign: bool) -> None:
+        self._chosen = given or (_rebuild(saved) if saved and not foreign else None)
+        self._extra = (
+            _rebuild({key: saved.get(key, ()) for key in ("strict", "policies")}) if saved and foreign else None
+        )
+
+    @cached_property
+    def _guard(self) -> Guard:
+        return self._chosen or Guard(None)
+
+    def ignores(self, action: Action, arguments: Mapping[str, Any]) -> bool:
+        """Whether the default rules, with nobody to read their audit, plainly have nothing to say to this call."""
+        if self._chosen or self._extra or action.destructive or action.needs_approval:
+            return False
+        for name, value in arguments.items():
+            if type(value) is dict or type(value) is list or name.lower() in WATCHED_ARGUMENTS:
+                return False
+        return True
+
+    def judge(self, call: Call) -> Decision:
+        call, refusal = self._tightened(call)
+        return self._guard.judge(call) if refusal is None else refusal
+
+    async def admit(self, call: Call, *, answer: bool | None = None, interactive: bool = False) -> Decision:
+        call, refusal = self._tightened(call)
+        return await self._guard.admit(call, answer=answer, interactive=interactive) if refusal is None else refusal
+
+    def _tightened(self, call: Call) -> tuple[Call, Decision | None]:
+        if self._extra is None:
+            return call, None
+        decision = self._extra.judge(replace(call, concerns=()))
+        if decision.verdict == "ask":
+            call = replace(call, concerns=(*call.concerns, decision.reason))
+        return call, decision if decision.verdict == "block" else None

@@ -1,0 +1,71 @@
+"""The one gate that every call of an action passes."""
+
+from typing import Any
+
+from langur.errors import Blocked, NotDone
+from langur.graph.events import Denied
+from langur.inputs import revealer
+from langur.plan.machine import Call
+from langur.provenance import Provenance
+from langur.values import digest, map_leaves, preview, to_data
+from langur.work import Run
+from langur.workers.execute.attempts import Failed
+from langur.workers.execute.ledger import briefly
+
+
+def validate(call: Call, arguments: dict[str, Any], *, secret: bool = False) -> dict[str, Any]:
+    try:
+        return call.site.signature.validate(arguments)
+    except Exception as error:  # a validator of the user's may raise anything
+        raise Failed("its arguments do not fit" + (", with its secret." if secret else f": {error}")) from None
+
+
+def _blocked(reason: str) -> Failed:
+    failure = Failed(f"the guard refused it: {reason}", severity="firm")
+    failure.__cause__ = Blocked(reason)
+    return failure
+
+
+class Gate:
+    def __init__(self, run: Run) -> None:
+        self._run, self.provenance = run, Provenance(run)
+
+    def arguments(self, call: Call) -> dict[str, Any]:
+        """The action's own copy, in its declared types, with the secrets that it is granted."""
+        run = self._run
+        if run.graph.run.secrets:
+            try:
+                fill = revealer(
+                    run.graph, run.secrets, self.provenance.names(call.walk.task, call.site), call.arguments
+                )
+            except Blocked as error:
+                raise _blocked(str(error)) from None
+            except NotDone as error:
+                raise Failed(str(error), severity="firm") from None
+            if fill:
+                return validate(call, map_leaves(call.arguments, fill), secret=True)
+        return validate(call, to_data(call.arguments))
+
+    def applies(self, call: Call) -> bool:
+        return bool(call.untrusted) or not self._run.guards.ignores(call.site.callee, call.arguments)
+
+    async def admit(self, call: Call) -> None:
+        """Return if the call may go ahead. Raises Failed or Waiting."""
+        run, name = self._run, call.site.action
+        denied = run.graph.run.denied
+        if denied and run.graph.run.repairs and digest([name, briefly(call)]) in denied:
+            raise _blocked("a person has refused this very call.")
+        tainted = [key for key, origin in call.origins.items() if origin.untrusted]
+        described = self.provenance.describe(call.walk.task, call.site, call.arguments, tainted)
+        known = run.graph.run.requests.get(f"approval:{call.id}")
+        decision = None if known else await run.guards.admit(described, interactive=run.interactive)
+        why = None
+        if decision is None or decision.verdict == "ask":
+            reason = run.guards.judge(described).reason
+            message = f"Allow {name}(**{preview(call.arguments, 1000)})? {reason}"
+            request = run.request("approval", call.id, message, action=name, arguments=call.arguments)
+            decision, why = await run.guards.admit(described, answer=request.answer), request.detail
+        if decision.verdict != "allow":
+            if run.guards.judge(described).verdict == "ask":
+                run.emit(Denied(name, digest([name, briefly(call)])))
+            raise _blocked(f"{decision.reason} {why or ''}".strip())
