@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Protocol, Self, TypedDict, TypeVar, Unpack, get_args, overload
+from weakref import WeakKeyDictionary
 
 from langur import registry
 from langur.errors import LangurError
@@ -18,6 +19,7 @@ __all__ = ["Action", "ActionContext", "Traits", "Untrusted", "action", "traits_o
 
 F = TypeVar("F", bound=Callable[..., Any])
 _MARK = "__langur_action__"
+_of_methods: WeakKeyDictionary[Any, Signature] = WeakKeyDictionary()
 
 
 class Traits(TypedDict, total=False):
@@ -91,7 +93,7 @@ class Action:
         name = name or getattr(function, "__name__", "")
         if not name.isidentifier():
             raise LangurError(f"{function!r} has no name. Pass Action.from_function(function, name=...).")
-        signature = FunctionSignature(function, name, ActionContext)
+        signature = _signature(function, name)
         return cls(name, function, signature, inspect.getdoc(function) or "", **traits_of(function) or {})
 
     @classmethod
@@ -120,6 +122,15 @@ class Action:
     def repeatable(self) -> bool:
         """Whether an attempt with an unknown outcome can simply be made again."""
         return self.effect != "write" or self.idempotent
+
+
+def _signature(function: Callable[..., Any], name: str) -> Signature:
+    """Building the validators takes a millisecond, so every instance of a connector shares those of its class."""
+    if not inspect.ismethod(function) or not inspect.isfunction(function.__func__):
+        return FunctionSignature(function, name, ActionContext)
+    if function.__func__ not in _of_methods:
+        _of_methods[function.__func__] = FunctionSignature(function, name, ActionContext)
+    return _of_methods[function.__func__]
 
 
 @overload

@@ -121,8 +121,7 @@ class Langur:
         if until is not None and not callable(until):
             raise LangurError(f"until={until!r} is not a Signal or a function of the graph.")
         with self._record.owning():
-            if not self.graph.roots:
-                raise LangurError('This agent has no task. Give it one: Langur("Grade quizzes").')
+            self._require_task()
             if Signal.EXECUTE_DONE(self.graph):
                 log.warning("This run is finished, so here is its result. Use agent.fresh().run() to run it again.")
                 return self.result
@@ -150,6 +149,15 @@ class Langur:
             running.cancel()
             await asyncio.gather(running, return_exceptions=True)
             self._record.journal.listeners.remove(events.put_nowait)
+
+    def enter(self) -> Self:
+        """Put the run in its store without running it, for another process to take up."""
+        if self._record.store is None:
+            raise LangurError("This agent has no store. Give it store=.")
+        with self._record.owning():
+            self._require_task()
+            self._record.begin()
+        return self
 
     def close(self) -> None:
         """Close the connectors of a run that is paused or waiting. A run that ends closes its own."""
@@ -307,6 +315,10 @@ class Langur:
         return call_on(runtime.loop, look) if (runtime := self._runtime) else look()
 
     # Being given work
+
+    def _require_task(self) -> None:
+        if not self.graph.roots:
+            raise LangurError('This agent has no task. Give it one: Langur("Grade quizzes").')
 
     def _give_plan(self, plan: str, *, continued: bool) -> None:
         if not self.graph.roots:

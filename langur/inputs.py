@@ -1,7 +1,7 @@
 """A run's inputs. A secret among them becomes a stand-in text, which only a granted action turns into its value."""
 
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from langur.errors import Blocked, LangurError, NotDone, did_you_mean
@@ -9,7 +9,7 @@ from langur.graph import CognitionGraph
 from langur.graph.nodes import Grant
 from langur.schemas import type_text
 from langur.secret import Secret
-from langur.values import Unsavable, digest, map_leaves, to_data, to_text
+from langur.values import Unsavable, Untrusted, digest, map_leaves, to_data, to_text
 
 
 def give_inputs(graph: CognitionGraph, inputs: Mapping[str, Any], kept: dict[str, Secret], *, settled: bool) -> None:
@@ -17,6 +17,8 @@ def give_inputs(graph: CognitionGraph, inputs: Mapping[str, Any], kept: dict[str
     run, grants = graph.run, dict(graph.run.secrets)
 
     def stand_in(leaf: Any) -> Any:
+        if isinstance(leaf, Untrusted):
+            raise LangurError("Untrusted(...) marks a whole input, not a part of one.")
         if not isinstance(leaf, Secret):
             return leaf
         if not leaf.to:
@@ -27,8 +29,9 @@ def give_inputs(graph: CognitionGraph, inputs: Mapping[str, Any], kept: dict[str
         grants[text], kept[leaf.name] = Grant(name=leaf.name, to=leaf.to), leaf
         return text
 
+    marked = {name: value.value for name, value in inputs.items() if isinstance(value, Untrusted)}
     try:
-        given: dict[str, Any] = to_data(map_leaves(dict(inputs), stand_in))
+        given: dict[str, Any] = to_data(map_leaves({**inputs, **marked}, stand_in))
     except (Unsavable, RecursionError) as error:
         raise LangurError(f"In the inputs, {error}.") from None
     plans = [task.draft or task.plan for task in graph.roots]
@@ -39,16 +42,17 @@ def give_inputs(graph: CognitionGraph, inputs: Mapping[str, Any], kept: dict[str
     if settled and given and digest(run.inputs | given) != digest(run.inputs):
         raise LangurError("This run began with other inputs. Use fresh(inputs) for a new run of its plan.")
     run.inputs, run.secrets = run.inputs | given, grants
+    run.untrusted_inputs = sorted({*run.untrusted_inputs, *marked})  # a later value under that name is no better
 
 
-def input_types(graph: CognitionGraph, inputs: Mapping[str, Any]) -> dict[str, str]:
-    """What a planner is told of each input."""
+def input_types(graph: CognitionGraph, inputs: Mapping[str, Any], untrusted: Collection[str] = ()) -> dict[str, str]:
+    """What a planner is told of each input. Even the names of an untrusted one's fields are a stranger's words."""
 
     def described(value: Any) -> str:
         grant = graph.run.secrets.get(value) if isinstance(value, str) else None
         return f"str, a secret: pass it unchanged, and only to {', '.join(grant.to)}" if grant else type_text(value)
 
-    return {name: described(value) for name, value in inputs.items()}
+    return {name: type(value).__name__ if name in untrusted else described(value) for name, value in inputs.items()}
 
 
 def revealer(

@@ -114,6 +114,7 @@ class Record:
         if self.trust and self.graph.run.foreign is not None:
             self.journal.emit(Trusted())
         if self.store and not self.journal.store:
+            self.graph.run.reviewed |= self.loaded_plan
             self.journal.begin(self.store, self.document())
 
     @contextmanager

@@ -11,6 +11,7 @@ def fresh_graph(old: CognitionGraph, run_id: str, *, forget: bool) -> CognitionG
     graph = CognitionGraph()
     run = old.run
     graph.run = RunState(id=run_id, inputs=run.inputs, secrets=run.secrets, reviewed=run.reviewed, foreign=run.foreign)
+    graph.run.untrusted_inputs = run.untrusted_inputs
     for task in old.roots:
         plan = task.plan if task.draft is None else task.draft
         new = Task(id=task.id, goal=task.goal, prefix=task.prefix, draft=plan)

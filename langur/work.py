@@ -129,9 +129,12 @@ class Run:
 
     def compile(self, task: Task, plan: str) -> Program:
         catalog, inputs = self.catalog_of(task), tuple(task.inputs if task.step else self.graph.run.inputs)
-        key = (plan, inputs, task.step is None, *(tuple(one.actions.values()) for one in catalog.everyone()))
+        untrusted = () if task.step else tuple(self.graph.run.untrusted_inputs)
+        key = (plan, inputs, untrusted, task.step is None, *(tuple(one.actions.values()) for one in catalog.everyone()))
         if key not in self.kept.programs:
-            self.kept.programs[key] = compile_plan(plan, catalog, inputs, has_data=task.step is not None)
+            self.kept.programs[key] = compile_plan(
+                plan, catalog, inputs, untrusted=untrusted, has_data=task.step is not None
+            )
         return self.kept.programs[key]
 
     def shape(self, task: Task, plan: str) -> str:

@@ -305,12 +305,13 @@ class TaskFailed(Event):
 class TaskFinished(Event):
     task: str
     result: Any
+    untrusted: bool = False
 
     def apply(self, graph: CognitionGraph) -> None:
         task = graph.task(self.task)
         for member in graph.family(task) if task.state == "failed" else [task]:
             graph.set_state(member, "done")
-        task.result = self.result
+        task.result, task.result_untrusted = self.result, self.untrusted
         task.earlier = {key: step for key, step in task.earlier.items() if step.effect == "write"}
         for step in graph.steps(task):
             if step.state == "pending":

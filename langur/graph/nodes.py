@@ -108,6 +108,7 @@ class Task:
     draft: str | None = None  # a plan that was given and has not been checked yet
     shape: str | None = None  # a hash of the plan as it was compiled
     result: Any = None
+    result_untrusted: bool = False
     fault: Fault | None = None
     untrusted: str | None = None  # an untrusted step whose result its planner saw
     trusted_calls: list[str] = field(default_factory=list)  # hashes of what its plan called while it was trusted
@@ -163,6 +164,7 @@ class RunState:
 
     id: str = ""
     inputs: dict[str, Any] = field(default_factory=dict)
+    untrusted_inputs: list[str] = field(default_factory=list)
     secrets: dict[str, Grant] = field(default_factory=dict)  # by the text that stands for each in the inputs
     foreign: str | None = None  # set if it came from someone else's file: that file's folder, or ""
     denied: dict[str, str] = field(default_factory=dict)  # the action of each call that a person refused, by hash

@@ -26,24 +26,43 @@ from langur.plan.program import (
 )
 from langur.plan.pure.code import GUARDS, compile_pure
 from langur.plan.pure.library import PROVIDED
-from langur.plan.sites import Site, SiteCall, Vocabulary
+from langur.plan.sites import TRUSTED_INPUTS, Site, SiteCall, Vocabulary
 from langur.plan.syntax import Source
 from langur.plan.trees import call, children, load, store, stored_names, walk
 
 
-def compile_plan(text: str, vocabulary: Vocabulary, inputs: Collection[str] = (), *, has_data: bool = False) -> Program:
+def compile_plan(
+    text: str,
+    vocabulary: Vocabulary,
+    inputs: Collection[str] = (),
+    *,
+    untrusted: Collection[str] = (),
+    has_data: bool = False,
+) -> Program:
     """Raises PlanError, with the line and a hint, for anything that cannot keep Python's meaning."""
-    given = {"inputs", "data"} if has_data else {"inputs"}
+    given = {"inputs", "data"} if has_data else {"inputs", TRUSTED_INPUTS}
     try:
         source = Source(text)
         checker = Checker(source, vocabulary, inputs, given)
-        lifted = Lifter(checker.visit(source.tree), checker.variables).block
+        tree = checker.visit(source.tree)
+        if untrusted:
+            _single_out(tree, set(inputs) - set(untrusted))
+        lifted = Lifter(tree, checker.variables).block
         compiler = _Compiler(lifted, given)
         body = compiler.block(lifted)
     except (RecursionError, MemoryError):
         raise PlanError("the plan is nested too deeply. Split it into several statements.") from None
     builtins = {name: value for name, value in PROVIDED.items() if name not in checker.variables} | GUARDS
     return Program(source.text, body, Facts.of(one.facts for one in body), compiler.sites, builtins)
+
+
+def _single_out(tree: ast.AST, trusted: set[str]) -> None:
+    for node in walk(tree):
+        match node:
+            case ast.Attribute(ast.Name("inputs") as owner, name) if name in trusted and not hasattr(dict, name):
+                owner.id = TRUSTED_INPUTS
+            case ast.Subscript(ast.Name("inputs") as owner, ast.Constant(key)) if key in trusted:
+                owner.id = TRUSTED_INPUTS
 
 
 def _names(node: ast.AST) -> tuple[list[str], set[str]]:

@@ -15,7 +15,7 @@ from langur.plan.lift import Loop
 from langur.plan.pure.members import MUTATORS
 from langur.plan.scopes import callee
 from langur.plan.sites import SiteCall
-from langur.plan.trees import Comprehension, children, load, walk
+from langur.plan.trees import Comprehension, children, load, spelled, walk
 
 _PICKS = frozenset({"get", "pop", "setdefault", "next", "min", "max"})  # give an item, or an argument
 _PAIRS = frozenset({"items", "enumerate", "zip", "popitem"})  # give tuples of items
@@ -102,7 +102,7 @@ class Heap:
         self._makes_iterators = _hides_an_iterator(module)
         if self._makes_iterators or any(map(_may_change, walk(module))):
             for name in given:
-                self._held[name] = self._fresh(name)
+                self._held[name] = self._fresh(spelled(name))
             self._grew = True
             while self._grew:
                 self._grew = False

