@@ -1,18 +1,106 @@
 """The arguments and options that commands share."""
 
+import inspect
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
+
+from langur.errors import LangurError
+
+if TYPE_CHECKING:
+    from langur.settings import Settings
+
+Command = Callable[..., None]
+for_programs: ContextVar[bool] = ContextVar("for_programs", default=False)
+
+
+def _note_json(context: Context, value: bool) -> bool:
+    """`--json` counts before the command's name and after it."""
+    for_programs.set(value or (context.parent is not None and for_programs.get()))
+    return for_programs.get()
+
+
+def _one(kind: Any, metavar: str, help: str, *names: str) -> Any:
+    return Annotated[kind | None, Option(*names, metavar=metavar, help=help)]
+
 
 Target = Annotated[str, Argument(metavar="TASK-OR-FILE", help="A task in words, or a saved agent's file.")]
-Workspace = Annotated[
-    Path | None, Option("--workspace", "-w", metavar="FOLDER", help="The folder that the plan may read and write.")
-]
-Model = Annotated[
-    str | None, Option("--model", "-m", metavar="PROVIDER/MODEL", help="The model, in place of LANGUR_MODEL.")
-]
+RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, the start of it, or `last`.")]
 Inputs = Annotated[
     list[str] | None, Option("--input", "-i", metavar="NAME=VALUE", help="A value for inputs.NAME. May be repeated.")
 ]
 Save = Annotated[Path | None, Option("--save", metavar="FILE", help="Save the agent here, however the run ends.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask before the first write. The guard still asks.")]
+Json = Annotated[bool, Option("--json", callback=_note_json, help="Print JSON, for programs.")]
+
+_FLAGS = {
+    "workspace": _one(str, "FOLDER", "The folder that the plan may read and write.", "--workspace", "-w"),
+    "model": _one(str, "PROVIDER/MODEL", "The model, in place of LANGUR_MODEL.", "--model", "-m"),
+    "connectors": _one(list[str], "CONNECTOR", "A connector, such as web or shell. May be repeated.", "--use", "-u"),
+    "mcp": _one(list[str], "NAME=SERVER", "An MCP server's command line or URL. May be repeated.", "--mcp"),
+    "imports": _one(list[str], "MODULE", "A module with your own connectors and actions.", "--import"),
+    "budget": _one(list[str], "NAME=LIMIT", "A limit, such as cost=0.50 or steps=200. May be repeated.", "--budget"),
+    "policies": _one(list[Path], "FILE", "A policy for the guard. May be repeated.", "--policy"),
+    "guard": _one(Path, "FOLDER", "The guard's policy, mode and audit.", "--guard"),
+    "repair": _one(str, "auto|ask|off", "Whether a plan that fails is mended.", "--repair"),
+    "store": _one(str, "PATH-OR-URL", "Where runs are kept.", "--store"),
+    "trust": Annotated[bool, Option("--trust", help="Give someone else's saved agent all that it asks for.")],
+    "path": _one(Path, "FILE", "A TOML file of settings, in place of langur.toml.", "--settings"),
+}
+
+
+def takes_settings(*names: str) -> Callable[[Command], Command]:
+    """Turn a command's `settings` parameter into `--settings` and the flags for these settings, or for all."""
+    flags = {name: kind for name, kind in _FLAGS.items() if not names or name in (*names, "path")}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_flags(**given: Any) -> None:
+            from langur.cli.exits import Exit, exit_on_error
+
+            with exit_on_error(Exit.USAGE):
+                settings = to_settings(**{name: given.pop(name) for name in flags})
+            command(settings=settings, **given)
+
+        own = [one for one in inspect.signature(command).parameters.values() if one.name != "settings"]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        more = [
+            inspect.Parameter(name, keyword, default=False if name == "trust" else None, annotation=kind)
+            for name, kind in flags.items()
+        ]
+        with_flags.__signature__ = inspect.Signature([*own, *more])  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {one.name: one.annotation for one in (*own, *more)}
+        return with_flags
+
+    return decorate
+
+
+def to_settings(path: Path | None = None, **flags: Any) -> "Settings":
+    from langur.settings import Settings
+
+    read = {
+        "connectors": {name: {} for name in flags.get("connectors") or ()},
+        "mcp": {name: {"server": text} for name, text in pairs("--mcp", "files='npx server'", flags.get("mcp"))},
+        "budget": dict(pairs("--budget", "cost=0.50", flags.get("budget"))),
+    }
+    return Settings.load(path, **{name: value or None for name, value in (flags | read).items()})
+
+
+def pairs(flag: str, example: str, texts: list[str] | None) -> list[tuple[str, str]]:
+    found: dict[str, str] = {}
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not equals or not name.isidentifier():
+            raise LangurError(f"{flag} takes NAME=VALUE, such as {example}, not {text!r}.")
+        if name in found:
+            raise LangurError(f"{flag} {name} is given twice.")
+        found[name] = value
+    return list(found.items())
+
+
+Workspace = Annotated[Path | None, Option("--workspace", "-w")]
+Model = Annotated[str | None, Option("--model", "-m")]
