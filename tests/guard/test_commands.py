@@ -326,8 +326,15 @@ def test_an_allow_list_covers_every_program_and_loosens_nothing(judge):
 
 
 def test_what_is_too_long_or_too_deep_asks(judge):
-    huge = ["ls " * 100_000, "a|" * 50_000, "$(" * 3000 + "ls" + ")" * 3000, "eval " * 40 + "ls", "rm " + "{a,b}" * 40]
+    huge = [
+        "ls " * 100_000,
+        "a|" * 50_000,
+        "> a " * 40_000,
+        "$(" * 3000 + "ls" + ")" * 3000,
+        "eval " * 40 + "ls",
+        "rm " + "{a,b}" * 40,
+    ]
     doubling = "a=xx;" + "a=$a$a;" * 60 + "$a"
-    assert [judge(command) for command in [*huge, doubling]] == ["ask"] * 6
+    assert [judge(command) for command in [*huge, doubling]] == ["ask"] * 7
     assert judge("cat > a <<'E'\n" + "a line of text\n" * 10_000 + "E") == "allow"
     assert judge(" && ".join(["ls"] * 200)) == "allow"

@@ -14,7 +14,7 @@ from langur.guard.gate import Guard
 def guard_tool(guard: Guard, tool: BaseTool[Any, Any], *, cost: float = 0.0) -> BaseTool[Any, Any]:
     """The tool behind the guard. A refused call raises Blocked, which AutoGen gives the model as an error result."""
 
-    class Guarded(BaseTool[Any, Any]):
+    class Guarded(BaseTool[Any, Any]):  # type: ignore[misc]
         @property
         def schema(self) -> ToolSchema:
             return tool.schema

@@ -17,7 +17,7 @@ def guard_tool(guard: Guard, tool: BaseTool, *, cost: float = 0.0) -> BaseTool:
     def describe(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
         return Call(tool.name, dict(zip(tool.args_schema.model_fields, args, strict=False)) | kwargs, cost=cost)
 
-    class Guarded(BaseTool):
+    class Guarded(BaseTool):  # type: ignore[misc]
         def _run(self, *args: Any, **kwargs: Any) -> Any:
             try:
                 guard.require(describe(args, kwargs))

@@ -97,7 +97,8 @@ RULES = (
          does="changes the machine"),
     # Services.
     Rule("docker podman", "forbidden", r"(system|volume) (prune|rm|remove)", does="deletes stored data"),
-    Rule("docker podman docker-compose", "destructive", r"(\w+ )?(rm|rmi|prune|kill)", does="removes containers or images"),
+    Rule("docker podman docker-compose", "destructive", r"(\w+ )?(rm|rmi|prune|kill)",
+         does="removes containers or images"),
     Rule("docker podman docker-compose", "destructive", "(compose )?down", "-v --volumes", does="deletes volumes"),
     Rule("kubectl oc helm", "forbidden", "delete|drain|uninstall", does="deletes from a cluster"),
     Rule("terraform tofu terragrunt pulumi cdk", "forbidden", "destroy", does="destroys infrastructure"),

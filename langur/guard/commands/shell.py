@@ -100,7 +100,7 @@ class Reading:
 
     def _visit(self, node: Node, place: Place, stdin: str, redirects: Sequence[Node] = ()) -> Outcome:
         """The grammar hangs a last command's redirections on its whole list or pipeline, so they are handed down."""
-        self._spend(1)
+        self._spend(1 + node.named_child_count // 2)
         parts = [child for child in node.named_children if child.type != "comment"]
         match node.type:
             case "redirected_statement" if body := node.child_by_field_name("body"):
@@ -118,7 +118,7 @@ class Reading:
                 inner = self._visit(parts[0], place, stdin, redirects)
                 return Outcome(inner.failed, inner.passed)
         own = [part for part in parts if part.type.endswith("_redirect")]
-        parts = [part for part in parts if part not in own]
+        parts = [part for part in parts if not part.type.endswith("_redirect")]
         stdin, arguments, sequels = self._redirect([*own, *redirects], place, stdin)
         if node.type == "command":
             outcome = self._command([*parts, *arguments], place, stdin)
@@ -304,7 +304,8 @@ class Reading:
         if not certain(word) or (word != "[" and re.search(r"[*?\[]", word)):
             self._unreadable(f"the program {show(word)} is known only when it runs")
         elif self._programs is not None and word not in rules.ALWAYS_LISTED.split():
-            if word not in self._programs and not (folder in _SYSTEM_FOLDERS and name in self._programs):
+            listed = word in self._programs or (folder in _SYSTEM_FOLDERS and name in self._programs)
+            if not listed:
                 self._concerns.append(Concern("forbidden", f"{show(word)} is not among the allowed programs"))
         if folder and self._written & place.enter(word).directories:
             self._source(word, place)

@@ -8,11 +8,13 @@ from itertools import groupby
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from langur.guard.commands.finding import Concern
 
 _DIALECTS = ("postgres", "mysql", "sqlite", "tsql")
+# Text with none of these has the same strings, comments and statements in every dialect.
+_DISPUTED = re.compile(r"""[\\#`\[$"]|--|/\*""")
 _DESTRUCTIVE: dict[type, str] = {
     exp.Drop: "DROP removes part of the database",
     exp.DropPartition: "DROP removes part of the database",
@@ -48,7 +50,11 @@ def read(sql: str, *, maybe: bool) -> list[Concern]:
     logging.getLogger("sqlglot").addFilter(_outside_judging)
     judging = _judging.set(True)
     try:
-        readings = [list(_read(sql, Dialect.get_or_raise(name), maybe)) for name in _DIALECTS]
+        readings = []
+        for name in _DIALECTS:
+            readings.append(list(_read(sql, Dialect.get_or_raise(name), maybe)))
+            if None not in readings[-1] and not _DISPUTED.search(sql):
+                break
     finally:
         _judging.reset(judging)
     concerns = [concern for reading in readings for concern in reading if concern]
@@ -80,7 +86,8 @@ def _statement(tokens: list[Token], sql: str, dialect: Dialect, maybe: bool) -> 
         return
     try:
         if first == "EXPLAIN" and len(tokens) == 2 and (prefix := _EXPLAIN.match(words)):
-            yield from _read(words[prefix.end() :], dialect, maybe)
+            explained = words[prefix.end() :]
+            yield from [None] if "explain" in explained.lower() else _read(explained, dialect, maybe)
             return
         tree = dialect.parser().parse(tokens, sql)[0]
     # The parser meets some malformed text with errors that are not its own.
@@ -120,7 +127,7 @@ def _replaces(node: object) -> str | None:
     return None
 
 
-def _narrows(condition: exp.Expression) -> bool:
+def _narrows(condition: exp.Expr) -> bool:
     """False for a condition that plainly holds for every row, as `1 = 1`, `id = id` and `x = 1 OR true` do."""
     match condition.unnest():
         case exp.Or() as either:
