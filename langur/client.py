@@ -1,0 +1,190 @@
+"""One client for a conversation with Langur, in a subprocess or on a server."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from typing import Protocol, Self
+
+import httpx2
+
+from langur.errors import Conflict, LangurError, RunFailed
+from langur.protocol import (
+    EVENT,
+    Answer,
+    AskUser,
+    Closing,
+    Error,
+    Event,
+    SessionOpened,
+    SetSystemPrompt,
+    Turn,
+    User,
+    line_of,
+)
+
+__all__ = ["Client", "Disconnected"]
+
+Events = Generator[Event, None, None]
+
+
+class Disconnected(LangurError):
+    """The other side cannot be reached, or went away before it had replied."""
+
+
+class _Link(Protocol):
+    def exchange(self, request: User | SetSystemPrompt) -> Events: ...
+    def answer(self, answer: Answer) -> None: ...
+    def close(self) -> None: ...
+
+
+class Client:
+    """Make one with `local` or `remote`. It holds one conversation, a turn at a time."""
+
+    def __init__(self, link: _Link) -> None:
+        self._link = link
+        self._turn: Events | None = None
+
+    @classmethod
+    def local(
+        cls, *flags: str, cwd: str | os.PathLike[str] | None = None, env: Mapping[str, str] | None = None
+    ) -> Self:
+        """Start `langur --json` with these flags, such as `"--workspace", "papers"`."""
+        return cls(_Subprocess(flags, cwd, env))
+
+    @classmethod
+    def remote(cls, url: str, token: str) -> Self:
+        """Open a session on `langur serve`."""
+        return cls(_Server(url, token))
+
+    def chat(self, text: str) -> Iterator[Event]:
+        """A turn's events as they happen, ending with `Turn` or `Error`. Call `answer` after each `AskUser`."""
+        return self._exchange(User(text=text))
+
+    def ask(self, text: str, *, on_ask: Callable[[AskUser], str | None] | None = None) -> str:
+        """A turn's reply. `on_ask` answers its requests; None, from it or in its place, declines them."""
+        for event in self.chat(text):
+            if isinstance(event, AskUser):
+                reply = on_ask(event) if on_ask else None
+                self.answer(reply or "", cancelled=reply is None, call_id=event.call_id)
+            elif isinstance(event, Turn):
+                return event.text
+            elif isinstance(event, Error):
+                raise RunFailed(event.message)
+        raise Disconnected("The turn was given up for another.")
+
+    def answer(self, text: str = "", *, cancelled: bool = False, call_id: str | None = None) -> None:
+        """Answer the open request, as a person would type it: `yes`, `42`, or JSON."""
+        self._link.answer(Answer(text=text, cancelled=cancelled, call_id=call_id))
+
+    def set_system_prompt(self, text: str, *, append: bool = False) -> None:
+        for event in self._exchange(SetSystemPrompt(text=text, append=append)):
+            if isinstance(event, Error):
+                raise LangurError(event.message)
+
+    def close(self) -> None:
+        if self._turn:
+            self._turn.close()
+        self._link.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _exchange(self, request: User | SetSystemPrompt) -> Events:
+        if self._turn:
+            self._turn.close()
+        self._turn = self._link.exchange(request)
+        return self._turn
+
+
+class _Subprocess:
+    def __init__(
+        self, flags: tuple[str, ...], cwd: str | os.PathLike[str] | None, env: Mapping[str, str] | None
+    ) -> None:
+        # -P: a file in the working folder must not stand in for a module.
+        command = [sys.executable, "-P", "-m", "langur", "--json", *flags]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=cwd, env=env)
+        self._last: Event | None = None  # of a request that has not closed yet
+        self._is_open = False
+
+    def exchange(self, request: User | SetSystemPrompt) -> Events:
+        while self._is_open:  # the rest of a turn that was given up must not pass for this one's reply
+            if isinstance(self._last, AskUser):
+                self.answer(Answer(cancelled=True, call_id=self._last.call_id))
+            self._read()
+        self._write(request)
+        self._is_open = True
+        while self._is_open:
+            yield self._read()
+
+    def answer(self, answer: Answer) -> None:
+        if not isinstance(self._last, AskUser) or answer.call_id not in (None, self._last.call_id):
+            raise Conflict("No such request is waiting for an answer.")
+        self._last = None
+        self._write(answer)
+
+    def close(self) -> None:
+        if self._process.returncode is None or (self._process.stdout and not self._process.stdout.closed):
+            try:
+                self._process.communicate(timeout=15)
+            except subprocess.TimeoutExpired:
+                self._process.kill()
+                self._process.communicate()
+
+    def _write(self, request: User | SetSystemPrompt | Answer) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # the next read says so
+            self._process.stdin.write(line_of(request).encode())
+            self._process.stdin.flush()
+
+    def _read(self) -> Event:
+        assert self._process.stdout
+        if not (line := self._process.stdout.readline()):
+            raise Disconnected(f"`langur --json` ended with code {self._process.wait()}. See its standard error.")
+        self._last = event = EVENT.validate_json(line)
+        self._is_open = not isinstance(event, Closing)
+        return event
+
+
+class _Server:
+    def __init__(self, url: str, token: str) -> None:
+        timeout = httpx2.Timeout(30, read=None)  # a turn may be silent for as long as a step takes
+        self._http = httpx2.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=timeout)
+        try:
+            with self._call("POST", "/v1/sessions") as response:
+                self._path = f"/v1/sessions/{SessionOpened.model_validate_json(response.read()).session_id}"
+        except BaseException:
+            self._http.close()
+            raise
+
+    def exchange(self, request: User | SetSystemPrompt) -> Events:
+        with self._call("POST", self._path, line_of(request)) as response:
+            for line in response.iter_lines():
+                yield (event := EVENT.validate_json(line))
+                if isinstance(event, Closing):
+                    return
+        raise Disconnected("The server ended the turn without a reply.")
+
+    def answer(self, answer: Answer) -> None:
+        with self._call("POST", self._path, line_of(answer)):
+            pass
+
+    def close(self) -> None:
+        if not self._http.is_closed:
+            with closing(self._http), suppress(LangurError), self._call("DELETE", self._path):
+                pass
+
+    @contextmanager
+    def _call(self, method: str, path: str, body: str | None = None) -> Iterator[httpx2.Response]:
+        try:
+            with self._http.stream(method, path, content=body, headers={"Content-Type": "application/json"}) as reply:
+                if not reply.is_success:
+                    cause = f"The server answered {reply.status_code}: {reply.read().decode(errors='replace'):.500}"
+                    raise (Conflict if reply.status_code == 409 else LangurError)(cause)
+                yield reply
+        except httpx2.HTTPError as error:
+            raise Disconnected(f"The server at {self._http.base_url} cannot be reached: {error}") from None

@@ -1,0 +1,270 @@
+"""What crosses the wire. Standard streams, HTTP, the schema and the client all use these models."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+
+from langur.graph.nodes import RequestKind
+from langur.usage import Usage
+from langur.values import path_text, to_text
+
+FORMAT = 1
+MAX_MESSAGE = 16 * 2**20  # bytes in a line or a body
+
+Status = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
+
+
+class Sent(BaseModel):
+    """From Langur. It is always strict JSON: bytes and NaN become text, and half a surrogate pair a question mark."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_json(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return {name: value if _is_typed(value) else plain(value) for name, value in fields.items()}
+
+
+def _is_typed(value: Any) -> bool:
+    return isinstance(value[0] if isinstance(value, list) and value else value, BaseModel | Usage)
+
+
+def plain(value: Any) -> Any:
+    return json.loads(to_text(value).encode(errors="replace"), parse_constant=str)
+
+
+def line_of(message: BaseModel) -> str:
+    return json.dumps(message.model_dump()) + "\n"
+
+
+def complaint(errors: Any) -> str:
+    """The first of pydantic's errors, without the input, which may be large or private."""
+    return f"The request is not valid: {errors[0]['msg']:.300}{path_text(errors[0]['loc']):.200}."
+
+
+# A conversation's requests
+
+
+class User(BaseModel):
+    """Start a turn. It ends with one `turn` or one `error`."""
+
+    type: Literal["user"] = "user"
+    text: str
+
+
+class Answer(BaseModel):
+    """Answer the open `ask_user`. The turn goes on."""
+
+    type: Literal["answer"] = "answer"
+    text: str = ""
+    cancelled: bool = False
+    call_id: str | None = None
+
+
+class SetSystemPrompt(BaseModel):
+    """Replace or extend the instructions for later turns. It ends with one `system_prompt` or one `error`."""
+
+    type: Literal["set_system_prompt"] = "set_system_prompt"
+    text: str
+    append: bool = False
+
+
+Request = Annotated[User | Answer | SetSystemPrompt, Field(discriminator="type")]
+REQUEST: TypeAdapter[Request] = TypeAdapter(Request)
+
+
+def read_request(line: bytes) -> "Request | Notice | Error":
+    """A request, or the event that refuses it. An answer never gets a closing event, even a faulty one."""
+    try:
+        return REQUEST.validate_json(line)
+    except ValidationError as error:
+        errors = error.errors()
+        return (Notice if errors[0]["loc"][:1] == ("answer",) else Error)(message=complaint(errors))
+
+
+# Events
+
+
+class Plan(Sent):
+    """A plan was accepted, for the task or for a subtask."""
+
+    type: Literal["plan"] = "plan"
+    task: str
+    text: str
+
+
+class ToolCall(Sent):
+    """A step started. Large arguments are previews."""
+
+    type: Literal["tool_call"] = "tool_call"
+    step: str
+    name: str
+    input: dict[str, Any]
+
+
+class ToolResult(Sent):
+    """A step ended. `text` is a preview of its result, or its error."""
+
+    type: Literal["tool_result"] = "tool_result"
+    step: str
+    name: str
+    is_error: bool
+    text: str
+
+
+class Question(Sent):
+    question: str
+    options: list[str] | None = None
+
+
+class AskUser(Sent):
+    """A request waits for a person."""
+
+    type: Literal["ask_user"] = "ask_user"
+    call_id: str
+    question: str
+    input: Question
+    kind: RequestKind
+    action: str | None
+    arguments: dict[str, Any]
+    answer_schema: dict[str, Any]
+
+
+class Text(Sent):
+    """A piece of the reply."""
+
+    type: Literal["text"] = "text"
+    text: str
+
+
+class StatusChanged(Sent):
+    """A run started, went on, or stopped to wait."""
+
+    type: Literal["status"] = "status"
+    status: Status
+
+
+class Notice(Sent):
+    """An answer was not taken. This closes nothing."""
+
+    type: Literal["notice"] = "notice"
+    message: str
+
+
+class Turn(Sent):
+    """The run is done. `value` is what its plan returned, and `cost_usd` is null if a price is unknown."""
+
+    type: Literal["turn"] = "turn"
+    text: str
+    value: Any
+    run_id: str
+    context_tokens: int
+    cost_usd: float | None
+
+
+class SystemPrompt(Sent):
+    """The instructions were changed, and now have `chars` characters."""
+
+    type: Literal["system_prompt"] = "system_prompt"
+    ok: bool = True
+    append: bool
+    chars: int
+
+
+class Error(Sent):
+    """The request, or the run, failed."""
+
+    type: Literal["error"] = "error"
+    message: str
+
+
+Closing = Turn | SystemPrompt | Error
+Event = Annotated[
+    Plan | ToolCall | ToolResult | AskUser | Text | StatusChanged | Notice | Turn | SystemPrompt | Error,
+    Field(discriminator="type"),
+]
+EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+
+
+# HTTP bodies
+
+
+class NewRun(BaseModel):
+    """Give `task`, `plan` or both; or else `agent`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    task: str | None = Field(None, description="What to do, in words.")
+    plan: str | None = Field(None, description="A plan's text, in place of asking the model for one.")
+    agent: dict[str, Any] | None = Field(None, description="A saved agent. Its approvals and equipment are dropped.")
+    inputs: dict[str, Any] = Field(default_factory=dict)
+    fresh: bool = Field(False, description="Run the saved agent's plan from the start.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> "NewRun":
+        if (self.agent is None) == (self.task is None and self.plan is None):
+            raise ValueError("give task, plan or both; or else agent")
+        return self
+
+
+class Decision(BaseModel):
+    """`result` goes with "done" for a step in doubt, and `reason` with a refusal."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    value: Any
+    result: Any = None
+    reason: str | None = None
+
+
+class RunSummary(Sent):
+    id: str
+    task: str
+    status: Status
+    created: float
+    updated: float
+
+
+class RunList(Sent):
+    runs: list[RunSummary]
+    total: int
+
+
+class Run(Sent):
+    id: str
+    task: str
+    status: Status
+    plan: str | None
+    value: Any
+    error: str | None
+    requests: list[AskUser]
+    usage: Usage
+
+
+class NewSession(BaseModel):
+    """`model` and `yolo` are the operator's to choose, and are ignored."""
+
+    model: str | None = None
+    yolo: bool = False
+    system_prompt: str | None = None
+    append_system_prompt: str | None = None
+
+
+class SessionOpened(Sent):
+    session_id: str
+    ignored: list[str]
+
+
+class Ok(Sent):
+    ok: bool = True
+
+
+class AnswerTaken(Ok):
+    type: Literal["answer"] = "answer"
+
+
+class Problem(Sent):
+    error: str

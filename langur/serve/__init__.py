@@ -1,0 +1,1 @@
+"""Langur for other programs: over standard streams, HTTP and MCP."""

@@ -1,0 +1,140 @@
+"""How the server hands over a run that is already in the store, and the runner that does the work in this process."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from langur.agent import Langur
+from langur.errors import Conflict, LangurError, StoreError
+from langur.graph import CognitionGraph
+from langur.runtime import GRACE_SECONDS
+from langur.secret import scrub
+from langur.serve.history import conclude
+from langur.settings import Settings
+from langur.store import Store
+
+log = logging.getLogger("langur")
+
+
+class Runner(Protocol):
+    """Called on the server's event loop. The server learns what came of a call from the store alone."""
+
+    async def start(self, run_id: str) -> None:
+        """See that the run goes on, and return without waiting for it. Harmless if it is going on already."""
+
+    async def answer(
+        self, run_id: str, request_id: str, value: Any, *, result: Any = None, reason: str | None = None
+    ) -> None:
+        """Commit the answer and go on. Raises Conflict if it is not waited for, and LangurError if it does not fit."""
+
+    async def cancel(self, run_id: str) -> None:
+        """Stop the run for good. Return once the store says so: see `history.conclude`."""
+
+    async def close(self) -> None:
+        """The server is stopping. Leave the runs so that they can be taken up again."""
+
+
+def open_run(settings: Settings, run_id: str, **options: Any) -> Langur:
+    """A stored run, with the operator's connectors, model and guard."""
+    return Langur(run_id=run_id, **{**settings.options(), "interactive": False, **options}).use(settings.things())
+
+
+@dataclass
+class _Going:
+    """A run that is queued or running."""
+
+    task: "asyncio.Task[None]" = field(init=False)
+    agent: Langur | None = None  # from when it leaves the queue
+    steerable: asyncio.Event = field(default_factory=asyncio.Event)  # it takes answers, or has stopped
+    halt: str | None = None  # the status that it is being stopped with
+
+    def should_stop(self, _: CognitionGraph) -> bool:
+        self.steerable.set()
+        return self.halt is not None
+
+
+class LocalRunner:
+    """Runs up to `limit` at once, on the caller's loop. A run that waits for an answer is not held in memory."""
+
+    def __init__(self, open: Callable[[str], Langur], store: Store, limit: int, changed: Callable[[str], None]) -> None:
+        self._open, self._store, self._changed = open, store, changed
+        self._slots = asyncio.Semaphore(limit)
+        self._going: dict[str, _Going] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def __len__(self) -> int:
+        return len(self._going)
+
+    async def start(self, run_id: str) -> None:
+        if run_id not in self._going:
+            self._going[run_id] = going = _Going()
+            going.task = asyncio.create_task(self._run(run_id, going))
+            self._tasks.add(going.task)
+            going.task.add_done_callback(self._tasks.discard)
+
+    async def answer(
+        self, run_id: str, request_id: str, value: Any, *, result: Any = None, reason: str | None = None
+    ) -> None:
+        while (going := self._going.get(run_id)) and going.agent and not going.steerable.is_set():
+            await going.steerable.wait()
+        if going and going.halt:
+            raise Conflict(f"The run {run_id!r} is being stopped.")
+        agent = going.agent if going and going.agent else self._open(run_id)
+        agent.answer(request_id, value, result=result, reason=reason)
+        self._changed(run_id)
+        await self.start(run_id)
+
+    async def cancel(self, run_id: str) -> None:
+        while going := self._going.get(run_id):
+            await self._halt(run_id, going, "cancelled")
+        conclude(self._store, run_id, "cancelled")
+        self._changed(run_id)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(self._halt(run_id, going, "interrupted") for run_id, going in self._going.items()))
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _halt(self, run_id: str, going: _Going, status: str) -> None:
+        """Start nothing more, and give the writes under way a moment, so that they are not left in doubt."""
+        going.halt = going.halt or status
+        if going.agent and any(one.state == "running" and one.effect == "write" for one in going.agent.graph.steps()):
+            await asyncio.wait([going.task], timeout=GRACE_SECONDS)
+        if self._going.get(run_id) is going and not going.task.cancelling():
+            going.task.cancel()
+        await asyncio.wait([going.task])
+        if self._going.get(run_id) is going:  # cancelled while it was queued
+            del self._going[run_id]
+
+    async def _run(self, run_id: str, going: _Going) -> None:
+        async with self._slots:
+            try:
+                await self._drive(run_id, going)
+            except StoreError as error:  # it has another owner, or is taken up again at the next start
+                log.warning("The run %s was left as it is: %s", run_id, error)
+            finally:
+                del self._going[run_id]
+                going.steerable.set()
+                self._changed(run_id)
+                if going.agent:
+                    await going.agent.aclose()
+
+    async def _drive(self, run_id: str, going: _Going) -> None:
+        try:
+            going.agent = agent = self._open(run_id).on(lambda _: self._changed(run_id))
+            was_done = agent.result.status == "done"
+            status = (await agent.arun(going.should_stop)).status
+        except StoreError:
+            raise
+        except Exception as error:  # a plan that is refused, say, which leaves no trace in the graph
+            if not isinstance(error, LangurError):
+                log.exception("The run %s broke down", run_id)
+            conclude(self._store, run_id, "failed", scrub(str(error) or type(error).__name__))
+        else:
+            if was_done:
+                conclude(self._store, run_id, "done")
+            elif status == "paused" and going.halt:
+                conclude(self._store, run_id, going.halt)
+            elif status == "paused":
+                conclude(self._store, run_id, "failed", "This agent has no worker that can take its task further.")
