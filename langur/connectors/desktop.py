@@ -1,5 +1,6 @@
 """The real screen, mouse and keyboard."""
 
+import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
 from math import isclose
@@ -13,6 +14,7 @@ from langur.connector import Connector, action
 from langur.connectors.images import Camera, Downsample, Filter, Shot
 from langur.errors import NotDone, did_you_mean
 from langur.extras import require
+from langur.threads import at_home, in_thread
 
 MAX_TYPED = 100_000
 _DRAG_STEPS = 10  # many programs take a single jump for a click elsewhere
@@ -29,6 +31,7 @@ class Desktop(Connector):
     monitor: int = Field(1, ge=0)  # 0 is all of them as one
     filters: list[Filter] = Field(default_factory=lambda: list[Filter]([Downsample(longest=1280)]))
     pause: float = Field(0.2, ge=0, le=60)  # seconds after each input, for the program to react
+    _turn: asyncio.Lock = PrivateAttr(default_factory=asyncio.Lock)
     _camera: Camera | None = PrivateAttr(None)
     _view: tuple[dict[str, int], tuple[int, int]] | None = PrivateAttr(None)  # the screen's area, and the image's size
 
@@ -40,10 +43,15 @@ class Desktop(Connector):
         self._camera = self._view = None
 
     @action(effect="read", untrusted=True, tags=["read"])
-    def screenshot(self, if_changed: bool = False) -> bytes | None:
+    async def screenshot(self, if_changed: bool = False) -> bytes | None:
         """With if_changed, None when it looks as it last did."""
-        camera, shot = self._capture()
-        return camera.deliver(shot, if_changed=if_changed)
+
+        async def in_turn() -> bytes | None:
+            async with self._turn:  # reads overlap, and "last" must mean the one before in the plan
+                camera, shot = await in_thread(self._capture)
+                return camera.deliver(shot, if_changed=if_changed)
+
+        return await at_home(in_turn())
 
     @action(tags=["input"])
     def click(self, x: int, y: int, button: Literal["left", "right", "middle"] = "left", double: bool = False) -> None:

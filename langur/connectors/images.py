@@ -45,7 +45,7 @@ class Downsample(_Stage):
     """Shrink the image until its longer side is at most `longest` pixels."""
 
     kind: Literal["downsample"] = "downsample"
-    longest: int = Field(1024, ge=16)
+    longest: int = Field(default=1024, ge=16)
 
     def __call__(self, image: "Image") -> "Image":
         image.thumbnail((self.longest, self.longest))
@@ -63,7 +63,7 @@ class WebP(_Stage):
     """Encode the result as WebP, in place of PNG."""
 
     kind: Literal["webp"] = "webp"
-    quality: int = Field(80, ge=0, le=100)
+    quality: int = Field(default=80, ge=0, le=100)
 
 
 Filter = Annotated[Marks | Downsample | Grayscale | WebP, Field(discriminator="kind")] | Callable[[Any], Any]

@@ -26,6 +26,7 @@ async def launch(settings: Settings, gate: Gate, held: AsyncExitStack) -> Browse
         raise NotDone(f"There is no {names[0]} here. Install Chromium, or give its path: Browser(executable=...).")
     if settings.profile_dir:
         settings.profile_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # for whom Chromium has no sandbox
     proxy = await gate.start()
     held.push_async_callback(gate.close)
     playwright = await held.enter_async_context(async_playwright())
@@ -37,7 +38,7 @@ async def launch(settings: Settings, gate: Gate, held: AsyncExitStack) -> Browse
             args=[*_FLAGS, *["--disable-blink-features=AutomationControlled"] * settings.stealth],
             proxy={"server": proxy, "bypass": "<-loopback>"},
             viewport={"width": settings.viewport[0], "height": settings.viewport[1]},
-            chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),  # with it, root cannot start
+            chromium_sandbox=settings.sandbox and not is_root,
             handle_sigint=False,  # Ctrl-C is the run's to handle
         )
     except Error as error:

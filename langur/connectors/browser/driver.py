@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from playwright.async_api import Error
 
@@ -13,10 +13,11 @@ from langur.connectors.browser.hands import Hands
 from langur.connectors.browser.settings import Settings
 from langur.connectors.browser.trail import Trail, trail
 from langur.connectors.browser.window import Window, reason
-from langur.errors import LangurError, NotDone
+from langur.errors import InDoubt, LangurError, NotDone
 from langur.graph import CognitionGraph
 
 T = TypeVar("T")
+Kind = Literal["read", "write", "open"]
 MAX_IDLE = 8  # windows kept for other runs that have not ended; the rest are reopened when needed
 log = logging.getLogger("langur")
 
@@ -32,6 +33,7 @@ class _Place:
     graph: CognitionGraph
     window: Window | None = None
     caught_up: bool = False  # whether the window is where the run left off
+    writing: bool = False  # the order rules let nothing overlap a write, except in parallel()
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def vacate(self) -> None:
@@ -47,20 +49,36 @@ class Driver:
         self._settings, self._writes = settings, writes
         self._places: dict[str, _Place] = {}  # by run, the least recently used first
 
-    async def use(self, graph: CognitionGraph, work: Callable[[Seat], Awaitable[T]], *, navigates: bool) -> T:
-        place = self._places[graph.run.id] = self._places.pop(graph.run.id, None) or _Place(graph)
+    async def use(self, graph: CognitionGraph, kind: Kind, work: Callable[[Seat], Awaitable[T]], seconds: float) -> T:
+        """`seconds` is how long `work` itself means to wait."""
+        place = self._places[graph.run.id] = self._places.pop(graph.run.id, _Place(graph))
         place.graph = graph
-        async with place.turn:
-            try:
-                window = place.window if place.window and place.window.alive else await self._start(place)
-                if not place.caught_up and (left := trail(graph, self._writes)):
-                    await self._return(window, left, navigates)
-                place.caught_up = place.caught_up or not navigates
+        if place.writing:
+            raise NotDone("The browser has one current page, so it cannot be used in parallel(). Use a plain loop.")
+        place.writing = kind != "read"
+        try:
+            async with place.turn:
+                return await self._take_turn(place, kind, work, seconds)
+        except Error as error:  # once an action is under way, the window turns these into InDoubt
+            raise NotDone(reason(error)) from None
+        finally:
+            if kind != "read":
+                place.writing = False
+
+    async def _take_turn(self, place: _Place, kind: Kind, work: Callable[[Seat], Awaitable[T]], seconds: float) -> T:
+        window = place.window if place.window and place.window.alive else await self._start(place)
+        if not place.caught_up and (left := trail(place.graph, self._writes)):
+            await self._return(window, left, navigates=kind == "open")
+        place.caught_up |= kind != "open"
+        try:
+            # Playwright waits without end for a page whose script never yields.
+            async with asyncio.timeout(seconds + self._settings.timeout + 3 * self._settings.load_timeout):
                 result = await work(Seat(window, Hands(window), Eyes(window)))
-            except Error as error:  # once an action is under way, the window turns these into InDoubt
-                raise NotDone(reason(error)) from None
-            place.caught_up = True
-            return result
+        except TimeoutError:
+            await place.vacate()
+            raise (InDoubt if kind == "write" else NotDone)("The page stopped answering, and was closed.") from None
+        place.caught_up = True
+        return result
 
     async def close(self) -> None:
         places, self._places = self._places, {}
@@ -71,7 +89,8 @@ class Driver:
         idle = [(run, other) for run, other in self._places.items() if not other.turn.locked()]
         for index, (run, other) in enumerate(reversed(idle)):
             ended = all(task.state == "done" for task in other.graph.roots)
-            if (ended or index >= MAX_IDLE) and not other.turn.locked() and self._places.pop(run, None):
+            if (ended or index >= MAX_IDLE) and not other.turn.locked() and run in self._places:
+                del self._places[run]
                 await other.vacate()
         window = Window(self._settings)
         try:
@@ -82,7 +101,7 @@ class Driver:
         place.window = window
         return window
 
-    async def _return(self, window: Window, left: Trail, navigates: bool) -> None:
+    async def _return(self, window: Window, left: Trail, *, navigates: bool) -> None:
         """Reopen the page and enter again what was entered there. A click is never repeated: it may have been sent."""
         gone = "The browser that this run used is gone"
         if navigates:

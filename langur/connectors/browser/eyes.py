@@ -1,13 +1,12 @@
 """What the reading actions give back."""
 
-import asyncio
 from typing import Any
 
 from playwright.async_api import Error
 
 from langur.connectors.browser import sight, tree
 from langur.connectors.browser.window import Window, reason
-from langur.errors import LangurError, NotDone
+from langur.errors import LangurError
 from langur.threads import in_thread
 from langur.values import to_text
 
@@ -36,16 +35,6 @@ class Eyes:
     async def has(self, target: str, within: str | None) -> bool:
         return await sight.usable(self._window.page, target, within)
 
-    async def wait(self, target: str, gone: bool, seconds: float) -> None:
-        page = self._window.page
-        try:
-            async with asyncio.timeout(seconds):
-                while await sight.usable(page, target, None) == gone:
-                    await asyncio.sleep(0.1)
-        except TimeoutError:
-            state, shown = "still" if gone else "not", await self.look(None, values=True)
-            raise NotDone(f"{target} is {state} there after {seconds:g} seconds. The page shows:\n{shown}") from None
-
     async def tabs(self) -> list[dict[str, Any]]:
         current = self._window.page
         return [
@@ -63,7 +52,7 @@ class Eyes:
     async def evaluate(self, script: str) -> Any:
         page = self._window.page
         try:
-            result = await asyncio.wait_for(page.evaluate(script), self._window.settings.load_timeout)
+            result = await page.evaluate(script)
         except Error as error:
             raise LangurError(f"The script failed: {reason(error)}") from None
         _bounded(to_text(result))

@@ -1,15 +1,17 @@
 """Acting on a page. What can be checked is checked first, so that a failure is known to have changed nothing."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from decimal import Decimal
 from functools import partial
 from mimetypes import guess_type
 from pathlib import Path, PurePath
+from time import monotonic
 
 from playwright.async_api import Error, FilePayload, Locator
 
-from langur.connectors import untrusted_files
-from langur.connectors.browser import sight
+from langur.connectors.browser import sight, tree
 from langur.connectors.browser.targets import Missing
 from langur.connectors.browser.trail import Outcome, Recover
 from langur.connectors.browser.window import Window, reason
@@ -45,7 +47,8 @@ class Hands:
         element = await self._clickable(target, within)
         return await self._submitting(element, element.click, confirm=confirm)
 
-    async def fill(self, target: str | int, text: str, within: str | None = None) -> Outcome:
+    async def fill(self, target: str | int, text: str | float, within: str | None = None) -> Outcome:
+        text = text if isinstance(text, str) else f"{Decimal(str(text)):f}".removesuffix(".0")
         element = await self._find(target, within, _editable, fields=True)
         if misfit := await element.evaluate(_FIT, text):
             raise NotDone(f"{target} cannot be filled: {misfit}.")
@@ -87,12 +90,22 @@ class Hands:
         element = await self._find(target, None) if target else self._window.page.locator("html")
         script = """async (one, screens) => {
           if (one !== document.documentElement) one.scrollIntoView({block: 'nearest', behavior: 'instant'});
-          const scrolls = box => box.scrollHeight > box.clientHeight && /auto|scroll/.test(getComputedStyle(box).overflowY);
+          const scrolls = it => it.scrollHeight > it.clientHeight && /auto|scroll/.test(getComputedStyle(it).overflow);
           while (one && !scrolls(one)) one = one.parentElement;
-          (one ?? window).scrollBy({top: screens * (one?.clientHeight ?? innerHeight), behavior: 'instant'});
+          if (!one || one === document.documentElement) one = document.scrollingElement;
+          one.scrollBy({top: screens * one.clientHeight, behavior: 'instant'});
           await new Promise(done => { requestAnimationFrame(() => setTimeout(done)); setTimeout(done, 200); });
         }"""
         return await self._window.act(partial(element.evaluate, script, screens), "repeat")
+
+    async def wait(self, target: str, gone: bool = False, seconds: float = 30) -> Outcome:
+        page, deadline = self._window.page, monotonic() + seconds
+        while await sight.usable(page, target, None) == gone:
+            if monotonic() > deadline:
+                state, shown = "still" if gone else "not", tree.whole(await sight.snapshot(page), await page.title())
+                raise NotDone(f"{target} is {state} there after {seconds:g} seconds. The page shows:\n{shown}")
+            await asyncio.sleep(0.1)
+        return await self._window.act(partial(asyncio.sleep, 0), "repeat")
 
     async def tab(self, number: int, close: bool) -> Outcome:
         pages = self._window.context.pages
@@ -121,7 +134,7 @@ class Hands:
 
     async def download(self, target: str | int, path: str, folder: Folder) -> Outcome:
         with about(path):
-            real = folder.locate(path)
+            folder.locate(path)
         element = await self._clickable(target, None)
 
         async def fetch() -> None:
@@ -130,8 +143,7 @@ class Hands:
             fetched = Path(await (await started.value).path())
             try:
                 check_size(fetched.stat().st_size)
-                untrusted_files.mark(real)  # first: a crash must not leave it there unmarked
-                folder.write(path, fetched.read_bytes())
+                folder.write(path, fetched.read_bytes(), marked=True)
             except (OSError, ValueError) as error:
                 raise LangurError(f"{path} was fetched, but not saved: {error}") from None
             finally:

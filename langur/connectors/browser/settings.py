@@ -16,6 +16,7 @@ class Settings(BaseModel):
     profile_dir: Path | None = None
     executable: str | None = None
     headless: bool = True
+    sandbox: bool = True  # Chromium's own, which some containers cannot give it
     stealth: bool = False
     vision: bool = False
     filters: list[Filter] = Field(default_factory=lambda: list[Filter]([Marks(), Downsample(), WebP()]))

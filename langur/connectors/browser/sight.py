@@ -22,7 +22,8 @@ _HIDDEN = f"input[type=password], [{SECRET_MARK}]"
 _VALUES = "fields => fields.map(field => field.value ?? field.innerText)"
 _GRID = """(table, most) => {
   const grid = [], native = table instanceof HTMLTableElement;
-  const shown = [...(native ? table.rows : table.querySelectorAll('[role=row], tr'))].filter(row => row.checkVisibility());
+  const rows = native ? table.rows : table.querySelectorAll('[role=row], tr');
+  const shown = [...rows].filter(row => row.checkVisibility());
   let size = 0;
   for (const [y, row] of shown.entries()) {
     const cells = native ? row.cells : row.querySelectorAll('td, th, [role$=cell], [role$=header]');

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from urllib.parse import urlsplit
 
-from playwright.async_api import Dialog, Error, Page, Request, Response
+from playwright.async_api import Dialog, Error, Frame, Page, Request, Response
 
 from langur.connectors.browser import chromium
 from langur.connectors.browser.gate import Gate
@@ -79,7 +79,7 @@ class Window:
             await page.goto(url, wait_until="domcontentloaded")
 
         try:
-            outcome = await self.act(go, "open", confirm=True)
+            outcome = await self.act(go, "open")
         except LangurError as error:
             raise NotDone(str(error)) from None
         if (response := self._effects.loaded) and response.status >= 400:
@@ -103,7 +103,7 @@ class Window:
             address = urlsplit(request.url)
             place = address.hostname or "", address.port or (443 if address.scheme == "https" else 80)
             raise LangurError(f"{request.url} did not load: {self._gate.failures.get(place, request.failure)}.")
-        if effects.declined is not None:
+        if effects.declined is not None and recover != "open":
             raise NotDone(f"The page asked {effects.declined!r}, and was told no. To agree, click with confirm=True.")
         return outcome
 
@@ -142,11 +142,15 @@ class Window:
         self.marks = []
         page.on("close", self._recent.remove)
         page.on("crash", self._died)
-        page.on("framenavigated", lambda frame: frame.parent_frame or self.marks.clear())
+        page.on("framenavigated", self._navigated)
         with suppress(Error):  # Playwright tells of a new tab only once it has loaded, long after the click
             devtools = await self.context.new_cdp_session(page)
             devtools.on("Page.windowOpen", self._expect_tab)
             await devtools.send("Page.enable")
+
+    def _navigated(self, frame: Frame) -> None:
+        if frame.parent_frame is None:
+            self.marks = []
 
     def _expect_tab(self, _: object) -> None:
         self._effects.tabs_due += 1
@@ -157,9 +161,9 @@ class Window:
     async def _answer(self, dialog: Dialog) -> None:
         effects = self._effects
         agreed = dialog.type in ("alert", "beforeunload") or effects.confirm
-        if dialog.type == "alert":
+        if dialog.type == "alert" or not agreed:
             effects.alerts.append(dialog.message)
-        elif not agreed:
+        if not agreed:
             effects.declined = scrub(dialog.message)[:500]
         with suppress(Error):
             await (dialog.accept(dialog.default_value) if agreed else dialog.dismiss())
