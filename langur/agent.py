@@ -226,6 +226,9 @@ class Langur:
     def __str__(self) -> str:
         return str(self._draw("tree"))
 
+    def _repr_html_(self) -> str:
+        return str(self._draw("inline")._repr_html_())
+
     def _draw(self, picture: str) -> Any:
         draw = getattr(import_module("langur.view"), picture)
         return self._between_jobs(lambda: draw(self.graph))

@@ -39,6 +39,7 @@ class Guards:
         self._extra = (
             _rebuild({key: saved.get(key, ()) for key in ("strict", "policies")}) if saved and foreign else None
         )
+        self.is_default = not (self._chosen or self._extra)
 
     @cached_property
     def _guard(self) -> Guard:
@@ -46,7 +47,7 @@ class Guards:
 
     def ignores(self, action: Action, arguments: Mapping[str, Any]) -> bool:
         """Whether the default rules, with nobody to read their audit, plainly have nothing to say to this call."""
-        if self._chosen or self._extra or action.destructive or action.needs_approval:
+        if not self.is_default or action.destructive or action.needs_approval:
             return False
         for name, value in arguments.items():
             if type(value) is dict or type(value) is list or name.lower() in WATCHED_ARGUMENTS:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from langur.errors import StoreError
 from langur.graph import CognitionGraph
 from langur.graph.codec import Blobs, pack, pack_event, unpack_event
-from langur.graph.events import Event, RunStarted, RunStopped
+from langur.graph.events import Answered, Event, RunStarted, RunStopped
 from langur.store import Store
 
 Listener = Callable[[Event], object]
@@ -29,6 +29,7 @@ class Journal:
         self._texts: list[str] = []
         self._blobs: Blobs = {}
         self._status: str | None = None
+        self._running = False
         self._due: asyncio.Future[None] | None = None
 
     def emit(self, event: Event) -> None:
@@ -44,6 +45,9 @@ class Journal:
         self._events.append(event)
         if isinstance(event, RunStarted | RunStopped):
             self._status = getattr(event, "status", "running")
+            self._running = isinstance(event, RunStarted)
+        elif isinstance(event, Answered) and not self._running:
+            self._status = "answered"  # so that whoever finds it after a crash knows that it can go on
 
     def flush(self) -> None:
         """Commit now. If that fails, the events are kept for the next try."""

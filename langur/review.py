@@ -55,15 +55,19 @@ class Review:
 
 def accept(run: Run, task: Task, plan: str, untrusted: str | None = None) -> None:
     """Make this the task's plan. Raises PlanError."""
-    outline = Outline(run.compile(task, plan), task.id, task.prefix)
-    run.emit(Planned(task.id, plan, run.shape(task, plan), outline.nodes, outline.edges, untrusted))
+    outline = Outline(program := run.compile(task, plan), task.id, task.prefix)
+    run.kept.reviewed.pop(task.id, None)
+    run.emit(Planned(task.id, plan, program.shape, outline.nodes, outline.edges, untrusted))
     mark(run, task)
 
 
 def mark(run: Run, task: Task) -> None:
     """Note on each step what it does, and what this run's guard will make of it."""
-    member, marks = run.catalog_of(task).member, {}
-    for site, tainted, _, decision in _foresee(run, task, run.compile(task, task.plan or "")):
+    member, marks, program = run.catalog_of(task).member, {}, run.compile(task, task.plan or "")
+    if run.guards.is_default and run.kept.reviewed.get(task.id) is program:
+        return
+    run.kept.reviewed[task.id] = program
+    for site, tainted, _, decision in _foresee(run, task, program):
         reasons = [
             decision.reason if decision is not None and decision.verdict == verdict else None
             for verdict in ("ask", "block")

@@ -46,7 +46,7 @@ def check_plans(run: Run) -> None:
         plan = task.plan if task.draft is None else task.draft
         if plan is None or task.id not in run.graph or (task.state == "done" and task.draft is None):
             continue
-        if run.shape(task, plan) != task.shape or task.draft is not None:
+        if run.compile(task, plan).shape != task.shape or task.draft is not None:
             accept(run, task, plan)
         else:
             mark(run, task)
@@ -66,6 +66,7 @@ async def drive(run: Run, runtime: Runtime, budget: Budget, *, reviewed: bool) -
             secret.reveal()
     check_plans(run)
     run.emit(RunStarted(asdict(budget), reviewed))
+    run.journal.flush_soon()
     try:
         await runtime.drive()
         result = Result.of(graph, signalled=runtime.signalled)

@@ -161,14 +161,21 @@ def preview(value: Any, limit: int = 2000) -> str:
     return f"{text[:limit]}… [cut: {size}{len(text):,} characters in all]"
 
 
+def is_small(value: Any) -> bool:
+    """Whether this is data already, cannot be changed, and is its own `brief`."""
+    kind = type(value)
+    if kind is int:
+        return bool(-(2**64) < value < 2**64)
+    if kind is str:
+        return len(value) <= BRIEF_CHARS
+    return kind is bool or value is None or (kind is float and value - value == 0)
+
+
 def brief(value: Any) -> Any:
     """`value` if it is small, else a short text that is equal only for equal values."""
-    kind = type(value)
-    if kind is int or kind is bool or value is None or (kind is str and len(value) <= BRIEF_CHARS):
+    if is_small(value):
         return value
-    if kind is float:
-        return value if value - value == 0 else to_text(value)
-    if kind is bytes:
+    if type(value) is bytes:
         return _name_bytes(value)
     text = to_text(value)
     if len(text) <= BRIEF_CHARS:

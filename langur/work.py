@@ -55,6 +55,7 @@ class Keepsakes:
     """What an agent keeps from one `run()` to the next, and could do without."""
 
     programs: dict[Any, Program] = field(default_factory=dict)
+    reviewed: dict[str, Program] = field(default_factory=dict)  # by task
     stragglers: dict[str, Future[Any]] = field(default_factory=dict)  # attempts that were given up on, by step
 
 
@@ -136,8 +137,3 @@ class Run:
                 plan, catalog, inputs, untrusted=untrusted, has_data=task.step is not None
             )
         return self.kept.programs[key]
-
-    def shape(self, task: Task, plan: str) -> str:
-        """A hash that changes when the plan does, or the actions that it calls. Raises PlanError."""
-        program = self.compile(task, plan)
-        return digest([program.text, [(site.action, site.effect) for site in program.sites]])

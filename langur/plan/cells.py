@@ -33,10 +33,10 @@ class Cell:
 
     __slots__ = ("fresh", "origin", "value", "waiters")
 
-    def __init__(self, value: Any = PENDING, origin: Origin = NOWHERE) -> None:
+    def __init__(self, value: Any = PENDING, origin: Origin = NOWHERE, fresh: bool = False) -> None:
         self.value, self.origin = value, origin
         self.waiters: list[Fiber] | None = None
-        self.fresh = False  # whether its value will be an object that nothing else holds
+        self.fresh = fresh  # whether its value will be an object that nothing else holds
 
 
 Fiber = Generator[Cell, None, Any]  # yields each pending cell that it needs

@@ -13,7 +13,7 @@ from langur.plan.shapes import inline_shapes, schema_of
 from langur.plan.sites import FORMS, RESERVED, Callee, Site, SiteCall, Vocabulary
 from langur.plan.syntax import Source
 from langur.plan.trees import call, dotted, load, refuse, spelled, stored_names
-from langur.values import to_data
+from langur.values import MAX_INT_BITS, to_data
 
 _INSTEAD = {
     "print": " Return the answer instead.",
@@ -49,6 +49,8 @@ class Checker(ast.NodeTransformer):
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         if node.value is Ellipsis or isinstance(node.value, complex):
             refuse(node, f"`{ast.unparse(node)}` is not a value that plans have.")
+        if isinstance(node.value, int) and node.value.bit_length() > MAX_INT_BITS:
+            refuse(node, "this integer is too long.")
         return node
 
     def visit_Name(self, node: ast.Name) -> ast.expr:

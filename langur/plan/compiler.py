@@ -29,6 +29,7 @@ from langur.plan.pure.library import PROVIDED
 from langur.plan.sites import TRUSTED_INPUTS, Site, SiteCall, Vocabulary
 from langur.plan.syntax import Source
 from langur.plan.trees import call, children, load, store, stored_names, walk
+from langur.values import digest, is_small
 
 
 def compile_plan(
@@ -53,7 +54,8 @@ def compile_plan(
     except (RecursionError, MemoryError):
         raise PlanError("the plan is nested too deeply. Split it into several statements.") from None
     builtins = {name: value for name, value in PROVIDED.items() if name not in checker.variables} | GUARDS
-    return Program(source.text, body, Facts.of(one.facts for one in body), compiler.sites, builtins)
+    shape = digest([source.text, [(site.action, site.effect) for site in compiler.sites]])
+    return Program(source.text, body, Facts.of(one.facts for one in body), compiler.sites, builtins, shape)
 
 
 def _single_out(tree: ast.AST, trusted: set[str]) -> None:
@@ -194,10 +196,22 @@ class _Compiler:
             key: self._operand(value, site.line, block) for key, value in zip(site.layout, node.args, strict=True)
         }
         writes = site.effect == "write"
-        reads = {operand.variable for operand in operands.values() if operand.variable}
+        variables = tuple((key, operand.variable) for key, operand in operands.items() if operand.variable)
+        constants = {key: operand.constant for key, operand in operands.items()}
+        reads, flat = {name for _, name in variables}, all(map(is_small, constants.values()))
         facts = Facts(reads, {target}, calls=True, writes=writes, waits_for_all=writes or site.waits_for_all)
         block.append(
-            Invoke(next(self._numbers), site.line, facts, site, operands, target, self._heap.changes_result(node))
+            Invoke(
+                next(self._numbers),
+                site.line,
+                facts,
+                site,
+                constants,
+                variables,
+                flat,
+                target,
+                self._heap.changes_result(node),
+            )
         )
 
     def _choose(self, node: Branch) -> Choose:

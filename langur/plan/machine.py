@@ -6,7 +6,7 @@ Walking a program again with the same results brings it to the same state, which
 
 from collections import deque
 from collections.abc import Hashable, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import localcontext
 from functools import reduce
 from itertools import chain
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from langur.graph.nodes import Fault, Task
 from langur.plan.cells import (
+    DONE,
     MAX_SOURCES,
     MISSING,
     NOWHERE,
@@ -35,7 +36,7 @@ from langur.plan.pure.code import FILENAME, Returned
 from langur.plan.pure.explain import explain
 from langur.plan.pure.library import DECIMALS
 from langur.plan.sites import Site
-from langur.values import to_data
+from langur.values import is_small, to_data
 
 MAX_STEPS = 250_000
 Position = tuple[int, ...]  # sorts in plan order
@@ -46,16 +47,21 @@ class Call:
     """One use of a call site, with its arguments as data."""
 
     id: str
+    invoke: Invoke
     site: Site
     walk: "Walk"
     position: Position
-    arguments: dict[str, Any]
-    origins: dict[str, Origin]  # by argument, each including the conditions that led here
-    origin: Origin
-    after: tuple[str, ...]  # the writes just before it
+    origin: Origin  # of its arguments, and of the conditions that led here
     lanes: tuple[Position, ...]  # the items of parallel loops that it is in
+    write: Cell  # the write just before it
     result: Cell
-    changes_result: bool
+    arguments: dict[str, Any] = field(init=False)
+    flat: bool = False  # whether all its arguments are small and cannot be changed
+    tainted: dict[str, str] | None = None  # an untrusted source, for each argument that has one
+
+    @property
+    def after(self) -> tuple[str, ...]:
+        return self.write.origin.steps
 
     @property
     def untrusted(self) -> str | None:
@@ -98,7 +104,7 @@ class Machine(Fibers):
             meter.reset(token)
 
     def finish(self, call: Call, value: Any, untrusted: str | None = None) -> None:
-        if call.changes_result:
+        if call.invoke.changes_result:
             value = to_data(value)
             self._born[id(value)] = call.result
         self.fill(call.result, value, Origin((call.id,), untrusted))
@@ -338,51 +344,43 @@ class Walk:
         self._machine.fill(target, items[::-1], reduce(merge, tainted + origins[: 2 * MAX_SOURCES][::-1]))
 
     def _invoke(self, one: Invoke, frame: _Frame) -> None:
-        variables, world, result = frame.variables, frame.world, Cell()
-        result.fresh = True
-        cells = [variables.get(name, MISSING) if name else None for name, _ in one.operands.values()]
-        write = world.write if one.site.effect != "pure" else None
+        machine, variables, world, path = self._machine, frame.variables, frame.world, frame.path
+        site, result = one.site, Cell(fresh=True)
+        cells = [variables.get(name, MISSING) for _, name in one.variables]
+        write = DONE if site.effect == "pure" else world.write
         if one.facts.waits_for_all:
-            waits = world.take_all(result, writes=one.facts.writes)
+            waits = world.take_all(result, writes=one.facts.writes) + cells
         else:
-            waits = [write] if write else []
+            waits = [write, *cells]
             world.since.append(result)
         variables[one.target] = result
-        self._machine.steps += 1
-        self._machine.start(self._prepare(one, cells, waits, write, result, frame.path, frame.origin, frame.lanes))
-
-    def _prepare(
-        self,
-        one: Invoke,
-        cells: list[Cell | None],
-        waits: list[Cell],
-        write: Cell | None,
-        result: Cell,
-        path: Position,
-        conditions: Origin,
-        lanes: tuple[Position, ...],
-    ) -> Fiber:
-        for cell in waits + cells:
-            if cell is not None and cell.value is PENDING:
-                yield cell
-        site, tick, origin = one.site, self._machine.meter.tick, conditions
-        arguments, origins = {}, {}
-        try:
-            for (key, (name, value)), cell in zip(one.operands.items(), cells, strict=True):
-                origins[key] = conditions
-                if cell is not None:
-                    if (value := cell.value) is UNBOUND:
-                        raise NameError(name=name)
-                    origins[key], origin = merge(conditions, cell.origin), merge(origin, cell.origin)
-                arguments[key] = to_data(value, tick)
-            if "*" in arguments and "**" in arguments:
-                arguments = _bind(site, arguments["*"], arguments["**"])
-                origins = dict.fromkeys(arguments, origin)
-        except Exception as error:
-            return self._fail(error, (*path, one.number), one.line, origin)
+        machine.steps += 1
         name = self.task.prefix + (site.id.replace("*", "%d") % path[1::2] if path else site.id)
-        position, after = (*self._at, *path, one.number), write.origin.steps if write else ()
-        call = Call(name, site, self, position, arguments, origins, origin, after, lanes, result, one.changes_result)
+        call = Call(name, one, site, self, (*self._at, *path, one.number), frame.origin, frame.lanes, write, result)
+        machine.start(self._prepare(call, cells, waits))
+
+    def _prepare(self, call: Call, cells: list[Cell], waits: list[Cell]) -> Fiber:
+        for cell in waits:
+            if cell.value is PENDING:
+                yield cell
+        one, steered = call.invoke, call.origin.untrusted
+        call.arguments = arguments = one.constants.copy()
+        call.flat = one.flat
+        try:
+            for (key, name), cell in zip(one.variables, cells, strict=True):
+                if not is_small(value := cell.value):
+                    if value is UNBOUND:
+                        raise NameError(name=name)
+                    value, call.flat = to_data(value, self._machine.meter.tick), False
+                arguments[key], call.origin = value, merge(call.origin, cell.origin)
+            if call.origin.untrusted:
+                own = {key: cell.origin.untrusted for (key, _), cell in zip(one.variables, cells, strict=True)}
+                call.tainted = {key: source for key in arguments if (source := own.get(key) or steered)}
+            if "**" in arguments and "*" in arguments:
+                call.arguments = _bind(call.site, arguments["*"], arguments["**"])
+                call.tainted = dict.fromkeys(call.arguments, source) if (source := call.origin.untrusted) else None
+        except Exception as error:
+            return self._fail(error, call.position[len(self._at) :], one.line, call.origin)
         self._machine.ready.append(call)
 
     def _fail(self, error: Exception, position: Position, line: int, origin: Origin) -> None:

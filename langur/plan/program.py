@@ -69,7 +69,9 @@ class Compute(Instruction):
 @dataclass(slots=True)
 class Invoke(Instruction):
     site: Site
-    operands: dict[str, Operand]
+    constants: dict[str, Any]  # every argument, in order; those of `variables` are None
+    variables: tuple[tuple[str, str], ...]  # parameter and variable
+    flat: bool  # whether the constants are small
     target: str
     changes_result: bool
 
@@ -127,3 +129,4 @@ class Program:
     facts: Facts
     sites: list[Site]
     builtins: dict[str, Any]
+    shape: str  # a hash that changes when the plan does, or the actions that it calls

@@ -2,7 +2,6 @@
 
 import codecs
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
@@ -201,8 +200,8 @@ class Workspace(Connector):
             marked = folder.is_marked(path)
             content = self._content(folder, path)
             marked = marked or folder.is_marked(path)  # It may have been written meanwhile.
-            with _discreet(marked):
-                return untrusted_if(marked, parse(content))
+        with about(path, untrusted=marked):  # An error may quote the file.
+            return untrusted_if(marked, parse(content))
 
     def _content(self, folder: Folder, path: str) -> Content:
         return Content(folder.read(path), suffix_of(path), self.code_page)
@@ -216,16 +215,3 @@ class Workspace(Connector):
             if (place := line.lower().find(query)) >= 0:
                 start = max(0, min(place - MATCH_CHARACTERS // 2, len(line) - MATCH_CHARACTERS))
                 yield Match(path=path, line=number, text=line[start : start + MATCH_CHARACTERS])
-
-
-@contextmanager
-def _discreet(marked: bool) -> Iterator[None]:
-    """An error quotes the file, and the planner reads errors."""
-    try:
-        yield
-    except ValueError as error:
-        if marked:
-            raise ValueError(
-                "cannot be read that way. It is untrusted, so the cause is not quoted. Look at it with read_file."
-            ) from error
-        raise

@@ -34,14 +34,14 @@ _changes = threading.RLock()
 
 
 @contextmanager
-def about(path: str) -> Iterator[None]:
+def about(path: str, *, untrusted: bool = False) -> Iterator[None]:
     """Report whatever goes wrong with a file as `NotDone`, under the name that the caller used."""
     try:
         yield
     except OSError as error:
         raise NotDone(f"{path}: {error.strerror or error}.") from error
     except ValueError as error:
-        raise NotDone(f"{path}: {error}") from error
+        raise NotDone(f"{path}: {error}", untrusted=untrusted) from error
 
 
 @dataclass(frozen=True)

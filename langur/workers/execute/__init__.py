@@ -91,7 +91,9 @@ class _Execution(Worker):
     def _enter(self, machine: Machine, task: Task, call: Call) -> None:
         self._callers[task.id] = self._unplanned.pop(task.id)
         given = {
-            name: Cell(to_data(call.arguments.get(name) or empty), call.origins.get(name, call.origin))
+            name: Cell(
+                to_data(call.arguments.get(name) or empty), Origin(call.origin.steps, (call.tainted or {}).get(name))
+            )
             for name, empty in (("data", []), ("inputs", {}))
         }
         Walk(machine, self._run.compile(task, task.plan or ""), task, call.position, given, Order(machine))

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from collections.abc import Awaitable
 from concurrent.futures import Future
 from contextlib import suppress
 from inspect import isawaitable
@@ -81,7 +82,12 @@ class Attempts:
                 raise Failed(f"an earlier attempt at {step} is still running", severity="firm")
         self._stragglers.pop(step, None)
 
-    async def call(
+    def call(
+        self, step: str, action: Action, arguments: dict[str, Any], context: ActionContext | None
+    ) -> Awaitable[Returned]:
+        return (self._retrying if action.retries else self._once)(step, action, arguments, context)
+
+    async def _retrying(
         self, step: str, action: Action, arguments: dict[str, Any], context: ActionContext | None
     ) -> Returned:
         for attempt in range(action.retries):

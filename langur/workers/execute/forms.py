@@ -71,7 +71,6 @@ async def subtask(run: Run, ledger: Ledger, call: Call) -> None:
     names = [*inputs, *re.findall(r'"(\w+)":', " ".join(inputs.values()))]
     if not all(name in (parent.plan or "") for name in names):  # then the data chose what the planner reads
         seen.append("inputs")
-    read = (call.origins[key] for key in seen if key in given)
     task = Task(
         id=f"task:{call.id}",
         goal=given["goal"],
@@ -84,7 +83,7 @@ async def subtask(run: Run, ledger: Ledger, call: Call) -> None:
         granted=using is not None
         and not parent.untrusted
         and ("using" in call.site.literals or not call.origin.untrusted),
-        untrusted=next((origin.untrusted for origin in read if origin.untrusted), parent.untrusted),
+        untrusted=next(filter(None, map((call.tainted or {}).get, seen)), parent.untrusted),
     )
     run.emit(TaskAdded(task))
 

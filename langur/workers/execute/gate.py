@@ -44,7 +44,7 @@ class Gate:
                 raise Failed(str(error), severity="firm") from None
             if fill:
                 return validate(call, map_leaves(call.arguments, fill), secret=True)
-        return validate(call, to_data(call.arguments))
+        return validate(call, call.arguments.copy() if call.flat else to_data(call.arguments))
 
     def applies(self, call: Call) -> bool:
         return bool(call.untrusted) or not self._run.guards.ignores(call.site.callee, call.arguments)
@@ -55,8 +55,7 @@ class Gate:
         denied = run.graph.run.denied
         if denied and run.graph.run.repairs and digest([name, briefly(call)]) in denied:
             raise _blocked("a person has refused this very call.")
-        tainted = [key for key, origin in call.origins.items() if origin.untrusted]
-        described = self.provenance.describe(call.walk.task, call.site, call.arguments, tainted)
+        described = self.provenance.describe(call.walk.task, call.site, call.arguments, call.tainted or ())
         known = run.graph.run.requests.get(f"approval:{call.id}")
         decision = None if known else await run.guards.admit(described, interactive=run.interactive)
         why = None

@@ -14,7 +14,7 @@ from langur.workers.execute.attempts import Failed
 
 
 def briefly(call: Call) -> dict[str, Any]:
-    return {key: brief(value) for key, value in call.arguments.items()}
+    return call.arguments if call.flat else {key: brief(value) for key, value in call.arguments.items()}
 
 
 class Ledger:
@@ -45,7 +45,8 @@ class Ledger:
     def fail(self, call: Call, failure: Failed) -> None:
         if self.state(call) not in ("running", "in_doubt"):
             self.start(call, budgeted=False)
-        untrusted, error = self.source(call), str(failure)
+        untrusted = call.id if getattr(failure.__cause__, "untrusted", False) else self.source(call)
+        error = str(failure)
         self._run.emit(
             StepFailed(call.id, error, time(), failure.landed, failure.in_doubt, untrusted, failure.severity)
         )

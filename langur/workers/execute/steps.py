@@ -65,10 +65,8 @@ class Steps:
                 raise
         around = context = None
         if action.takes_context:
-            around, key = (
-                Surroundings(run, call),
-                digest([run.graph.run.id, call.id, action.name, briefly(call)]),
-            )
+            around = Surroundings(run, call)
+            key = digest([run.graph.run.id, call.id, action.name, briefly(call)])
             context = ActionContext(call.site.purpose, key, run.graph, bool(call.untrusted), around)
         value, untrusted = await self._attempts.call(call.id, action, arguments, context)
         self._ledger.finish(call, value, call.id if untrusted else around.untrusted if around else None)
