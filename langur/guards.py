@@ -19,7 +19,7 @@ def describe_guard(guard: Guard, more: Mapping[str, Any] | None = None) -> dict[
         "mode": guard.mode if own_mode else None,
         "strict": guard.strict or bool(more and more.get("strict")),
         "policies": policies + [policy for policy in (more or {}).get("policies", ()) if policy not in policies],
-        "own_store": not isinstance(guard._store, MemoryGuardStore | SQLiteGuardStore),
+        "own_store": not isinstance(guard.store, MemoryGuardStore | SQLiteGuardStore),
     }
 
 

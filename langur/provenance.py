@@ -13,7 +13,7 @@ from langur.plan.sites import Site
 from langur.values import brief, digest
 from langur.work import Run
 
-CODE = frozenset({"command", "cmd", "code", "script", "sql"})
+CODE = frozenset({"command", "commands", "cmd", "code", "script", "sql"})
 _URL_NAME = re.compile(r"(.*[_-])?(url|uri)s?|.*[a-z](Url|URL)s?|href|endpoint|link", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"'`]+")
 

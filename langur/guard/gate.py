@@ -68,6 +68,10 @@ class Guard:
         self._alerts = None if alerts is None else Alerts(alerts)
 
     @property
+    def store(self) -> GuardStore:
+        return self._store
+
+    @property
     def policies(self) -> tuple[Policy, ...]:
         return tuple(self._policies)
 

@@ -13,7 +13,7 @@ from langur.guard.commands import Finding, judge_command, judge_sql
 from langur.guard.masking import mask_text
 from langur.guard.policy import GrimdallRule, Policy, Restriction, Rule
 
-_COMMANDS = frozenset({"command", "cmd"})
+_COMMANDS = frozenset({"command", "cmd", "commands"})
 WATCHED_ARGUMENTS = _COMMANDS | {"sql", "query", "statement"}
 DEFAULT_RULES = "default rules"
 ALLOWED = Decision("allow", outcome="allowed")
@@ -162,7 +162,9 @@ def _by_default(name: str, value: Any, call: Call, strict: bool, programs: Colle
     if not unsure and any(isinstance(item, Opaque) for item in items):
         yield Finding("ask", f"The argument {name!r} holds an object that cannot be read as text.")
     words = [text(item) for item in items]
-    if name in _COMMANDS:
+    if name == "commands":  # as LangChain's shell tool has it: each is a whole command line
+        yield from (judge_command(word, folder=call.folder, strict=strict, programs=programs) for word in words)
+    elif name in _COMMANDS:
         command = words if isinstance(value, list) else words[0]
         yield judge_command(command, folder=call.folder, strict=strict, programs=programs)
     else:

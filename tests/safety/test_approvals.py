@@ -74,6 +74,10 @@ def test_an_agent_with_no_guard_still_has_the_default_rules(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["b.txt"]
 
 
+def test_each_of_a_list_of_commands_is_judged():
+    assert Guard(None).check("terminal", {"commands": ["ls", "rm -rf /srv"]}).verdict == "block"
+
+
 def test_a_plan_that_is_sure_to_be_blocked_goes_back_before_any_step_runs():
     world, guard = World(), Guard(None, policies=[Policy(deny=["odd"])])
     model = ScriptedModel(plans=["note(1)\nodd(count())", "note(2)"])
