@@ -12,9 +12,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from langur.budget import Budget
 from langur.errors import LangurError, did_you_mean
 from langur.files import home
-from langur.guard import Guard, Policy
+from langur.guard import Guard, Policy, PostgresGuardStore
 from langur.llm import LLMConfig
 from langur.outfitting import import_things, locate, make_connector
+from langur.postgres import is_url, shared
 from langur.secret import Secret
 
 FILE = "langur.toml"
@@ -52,13 +53,13 @@ class Settings(BaseModel):
             raise LangurError(" ".join(map(_explain, error.errors()))) from None
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str] | None = None, **flags: Any) -> Self:
-        """The file's settings, or those of a trusted `langur.toml` here, under the flags.
+    def load(cls, path: str | os.PathLike[str] | None = None, *, search: bool = True, **flags: Any) -> Self:
+        """The file's settings, or with `search` those of a trusted `langur.toml` here, under the flags.
 
         A flag that is None is not given. Lists are added to the file's, and tables are merged with its.
         """
         chosen: Table = {}
-        if path is not None or os.path.lexists(FILE):
+        if path is not None or (search and os.path.lexists(FILE)):
             file = Path(path or FILE).expanduser().absolute()
             chosen, stamp = _read(file)
             if path is None and (powers := _powers(chosen, file.parent)) and not stamp.exists():
@@ -92,11 +93,16 @@ class Settings(BaseModel):
         """Keyword options for `Langur` and `Langur.load`. Each call makes a new guard."""
         return {
             "llm_config": LLMConfig.parse(self.model) if isinstance(self.model, str) else self.model,
-            "guard": Guard(self.guard_directory, policies=[Policy.from_file(path) for path in self.policies]),
+            "guard": self.make_guard(),
             "budget": self.budget,
             "repair": self.repair,
             "store": self.store_location,
         }
+
+    def make_guard(self) -> Guard:
+        """With runs in PostgreSQL, the audit and limits are there too, so that they hold across machines."""
+        store = shared(PostgresGuardStore, self.store_location) if is_url(self.store) else None
+        return Guard(self.guard_directory, policies=[Policy.from_file(path) for path in self.policies], store=store)
 
     # Both defaults lie outside the working folder, which plans and cloned repositories can write to.
 

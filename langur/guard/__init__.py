@@ -5,6 +5,7 @@ from langur.guard.calls import Call, Decision, acting_as
 from langur.guard.directory import read_mode, save_mode
 from langur.guard.gate import Guard
 from langur.guard.policy import Policy
+from langur.guard.postgres import PostgresGuardStore
 from langur.guard.rules import WATCHED_ARGUMENTS
 from langur.guard.sqlite import SQLiteGuardStore
 from langur.guard.store import GuardStore, Ledger, MemoryGuardStore
@@ -22,6 +23,7 @@ __all__ = [
     "Ledger",
     "MemoryGuardStore",
     "Policy",
+    "PostgresGuardStore",
     "SQLiteGuardStore",
     "Slack",
     "Webhook",

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Protocol, runtime_checkable
 
+from langur.postgres import is_url, shared
+
 FORMAT = 1
 
 
@@ -28,7 +30,7 @@ class Store(Protocol):
         """Add a run with its entry 0."""
 
     def append(self, run: str, number: int, entry: str, blobs: dict[str, bytes], status: str | None) -> None:
-        """Commit one entry durably. Raises Conflict if that number is taken."""
+        """Commit one entry durably, as the owner. Raises Conflict if that number, or the run, is taken."""
 
     def read(self, run: str, start: int = 0) -> tuple[list[str], dict[str, bytes]]:
         """The entries from that number on, and the run's blobs if there are any such entries."""
@@ -44,9 +46,13 @@ class Store(Protocol):
 
 
 def open_store(location: "str | PathLike[str] | Store") -> Store:
-    """The store at a SQLite path. Nothing is opened until it is used."""
+    """The store at a SQLite path or a PostgreSQL URL. Nothing is opened until it is used."""
     if isinstance(location, Store):
         return location
+    if is_url(location):
+        from langur.store.postgres import PostgresStore
+
+        return shared(PostgresStore, str(location))
     from langur.store.sqlite import SQLiteStore
 
     return SQLiteStore(location)

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
-from zlib import crc32
 
 from filelock import FileLock, Timeout
 
 from langur.errors import Conflict, StoreError
 from langur.store import FORMAT, RunInfo
+from langur.store.rows import entries_of, row_of, title_of
 
 _APPLICATION = 0x4C414E47  # "LANG"
 _TABLES = f"""
@@ -31,7 +31,8 @@ COMMIT;
 class SQLiteStore:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         if "://" in str(path):
-            raise StoreError(f"{str(path).partition('://')[0]}:// is not a kind of store. Give a SQLite path.")
+            kind = str(path).partition("://")[0]
+            raise StoreError(f"{kind}:// is not a kind of store. Give a SQLite path or a postgresql:// URL.")
         self.path = Path(path).expanduser().resolve()
         self._locks = self.path.with_name(f"{self.path.name}-owners")
         self._mutex = threading.RLock()
@@ -53,7 +54,7 @@ class SQLiteStore:
 
     def create(self, run: str, task: str, entry: str, blobs: dict[str, bytes]) -> None:
         with self._transaction() as database:
-            title = task[:500].encode(errors="replace").decode()
+            title = title_of(task)
             database.execute("INSERT INTO runs VALUES (?, ?, 'new', ?, ?, 1)", (run, title, *[time.time()] * 2))
             self._insert(database, run, 0, entry, blobs)
 
@@ -65,8 +66,7 @@ class SQLiteStore:
                 database.execute(update, (status, time.time(), number + 1, run))
 
     def _insert(self, database: sqlite3.Connection, run: str, number: int, entry: str, blobs: dict[str, bytes]) -> None:
-        body = entry.encode()
-        database.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", (run, number, crc32(body), body))
+        database.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", (run, *row_of(number, entry)))
         for name, blob in blobs.items():
             database.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", (run, name, blob))
 
@@ -78,13 +78,7 @@ class SQLiteStore:
             rows = database.execute(query, (run, start)).fetchall()
             blobs = dict(database.execute("SELECT hash, body FROM blobs WHERE run = ?", (run,))) if rows else {}
             (at_least,) = database.execute("SELECT max(entries) FROM runs WHERE id = ?", (run,)).fetchone()
-        whole = start + len(rows) >= (at_least or 0) and all(
-            number == expected and isinstance(body, bytes) and checksum == crc32(body)
-            for expected, (number, checksum, body) in enumerate(rows, start)
-        )
-        if not whole or any(sha256(blob).hexdigest() != name for name, blob in blobs.items()):
-            raise StoreError(f"The store {self.path} is damaged: part of the run {run!r} is missing or altered.")
-        return [body.decode() for _, _, body in rows], blobs
+        return entries_of(self.path, run, start, rows, blobs, at_least or 0), blobs
 
     def runs(self) -> list[RunInfo]:
         if not self.path.exists():
