@@ -1,18 +1,32 @@
 """The `langur` command.
 
-Each module in `commands` is one command. It imports the agent only when called, so that `--help` is quick.
+Each module in `commands` is a command, or a few that belong together. It imports the agent only when called, so
+that `--help` is quick.
 """
 
 import typer
 
-from langur.cli.commands.run import run
+from langur.cli import options
+from langur.cli.commands.answer import answer
+from langur.cli.commands.audit import audit
+from langur.cli.commands.chat import chat
+from langur.cli.commands.doctor import doctor
+from langur.cli.commands.guard import guard
+from langur.cli.commands.run import plan, resume, run
+from langur.cli.commands.runs import runs
+from langur.cli.commands.show import show
+from langur.cli.commands.trust import trust
+from langur.cli.commands.undo import undo
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-app.command()(run)
+for command in (run, plan, show, resume, runs, answer, undo, chat, doctor, trust):
+    app.command()(command)
+app.add_typer(audit, name="audit")
+app.add_typer(guard, name="guard")
 
 
 @app.callback()
-def langur() -> None:
+def langur(as_json: options.Json = False) -> None:
     """LLM agents that plan once."""
 
 

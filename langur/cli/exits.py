@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import typer
 
-from langur.cli.screen import complain
+from langur.cli.screen import complain, report
 from langur.errors import LangurError
 
 
@@ -25,4 +25,5 @@ def exit_on_error(code: Exit) -> Iterator[None]:
         yield
     except LangurError as error:
         complain(error)
+        report({"status": "error", "error": str(error)})
         raise typer.Exit(code) from None

@@ -29,11 +29,15 @@ def _one(kind: Any, metavar: str, help: str, *names: str) -> Any:
 
 
 Target = Annotated[str, Argument(metavar="TASK-OR-FILE", help="A task in words, or a saved agent's file.")]
+Source = Annotated[str, Argument(metavar="RUN-OR-FILE", help="A run's id, `last`, or a saved agent's file.")]
 RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, the start of it, or `last`.")]
 Inputs = Annotated[
     list[str] | None, Option("--input", "-i", metavar="NAME=VALUE", help="A value for inputs.NAME. May be repeated.")
 ]
 Save = Annotated[Path | None, Option("--save", metavar="FILE", help="Save the agent here, however the run ends.")]
+SettingsFile = Annotated[
+    Path | None, Option("--settings", metavar="FILE", help="A TOML file of settings, in place of langur.toml.")
+]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask before the first write. The guard still asks.")]
 Json = Annotated[bool, Option("--json", callback=_note_json, help="Print JSON, for programs.")]
 
@@ -49,24 +53,31 @@ _FLAGS = {
     "repair": _one(str, "auto|ask|off", "Whether a plan that fails is mended.", "--repair"),
     "store": _one(str, "PATH-OR-URL", "Where runs are kept.", "--store"),
     "trust": Annotated[bool, Option("--trust", help="Give someone else's saved agent all that it asks for.")],
-    "path": _one(Path, "FILE", "A TOML file of settings, in place of langur.toml.", "--settings"),
+    "path": SettingsFile,
 }
 
 
 def takes_settings(*names: str) -> Callable[[Command], Command]:
-    """Turn a command's `settings` parameter into `--settings` and the flags for these settings, or for all."""
+    """Turn a command's `settings` parameter into `--settings` and the flags for these settings, or for all.
+
+    A parameter `named` gets only what the command line names, without a `langur.toml` that was merely found.
+    """
     flags = {name: kind for name, kind in _FLAGS.items() if not names or name in (*names, "path")}
 
     def decorate(command: Command) -> Command:
+        parameters = inspect.signature(command).parameters
+        wanted = [name for name in ("settings", "named") if name in parameters]
+
         @wraps(command)
         def with_flags(**given: Any) -> None:
             from langur.cli.exits import Exit, exit_on_error
 
+            chosen = {name: given.pop(name) for name in flags}
             with exit_on_error(Exit.USAGE):
-                settings = to_settings(**{name: given.pop(name) for name in flags})
-            command(settings=settings, **given)
+                given |= {name: to_settings(search=name == "settings", **chosen) for name in wanted}
+            command(**given)
 
-        own = [one for one in inspect.signature(command).parameters.values() if one.name != "settings"]
+        own = [one for one in parameters.values() if one.name not in wanted]
         keyword = inspect.Parameter.KEYWORD_ONLY
         more = [
             inspect.Parameter(name, keyword, default=False if name == "trust" else None, annotation=kind)
@@ -79,15 +90,18 @@ def takes_settings(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def to_settings(path: Path | None = None, **flags: Any) -> "Settings":
+def to_settings(path: Path | None = None, *, search: bool = True, **flags: Any) -> "Settings":
     from langur.settings import Settings
 
     read = {
         "connectors": {name: {} for name in flags.get("connectors") or ()},
-        "mcp": {name: {"server": text} for name, text in pairs("--mcp", "files='npx server'", flags.get("mcp"))},
+        "mcp": {
+            name: {"server": text} | ({} if "://" in text.partition(" ")[0] else {"cwd": str(Path.cwd())})
+            for name, text in pairs("--mcp", "git='python server.py'", flags.get("mcp"))
+        },
         "budget": dict(pairs("--budget", "cost=0.50", flags.get("budget"))),
     }
-    return Settings.load(path, **{name: value or None for name, value in (flags | read).items()})
+    return Settings.load(path, search=search, **{name: value or None for name, value in (flags | read).items()})
 
 
 def pairs(flag: str, example: str, texts: list[str] | None) -> list[tuple[str, str]]:
@@ -100,7 +114,3 @@ def pairs(flag: str, example: str, texts: list[str] | None) -> list[tuple[str, s
             raise LangurError(f"{flag} {name} is given twice.")
         found[name] = value
     return list(found.items())
-
-
-Workspace = Annotated[Path | None, Option("--workspace", "-w")]
-Model = Annotated[str | None, Option("--model", "-m")]

@@ -1,56 +1,103 @@
 """Running an agent for a command, and saying how it ended."""
 
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from langur.agent import Langur
+from langur.cli.asking import confirm, first_write_is_ahead, hint, settle_requests
 from langur.cli.exits import Exit, exit_on_error
-from langur.cli.progress import Progress
-from langur.cli.screen import complain, deliver, say
-from langur.errors import LangurError
-from langur.session import Result
+from langur.cli.progress import Progress, plan_lines
+from langur.cli.screen import complain, report, say, stderr
+from langur.errors import LangurError, LoadError
+from langur.review import Review
 from langur.signals import Signal
-from langur.usage import Usage
+from langur.terminal import at_terminal
+from langur.view.words import count, money
 
 
-def run_agent(agent: Langur, *, plan_only: bool, save: Path | None) -> Exit:
-    if not plan_only and Signal.EXECUTE_DONE(agent.graph):
-        say("This run is finished, so here is its result. Add --fresh to run its plan again.", "yellow")
+def run_agent(agent: Langur, *, plan_only: bool = False, yes: bool = False, save: Path | None = None) -> Exit:
+    progress, error = Progress(agent), None
     try:
-        with Progress(agent, show_plans=not plan_only):
-            result = agent.run(until=Signal.PLAN_DONE if plan_only else None)
-        return _report(agent, result, plan_only=plan_only)
+        try:
+            status = _plan(agent, progress) if plan_only else _run(agent, progress, yes=yes)
+        finally:
+            progress.finish()
     except KeyboardInterrupt:
-        say("Interrupted.", "yellow")
-        return Exit.INTERRUPTED
-    except LangurError as error:
-        complain(error)
-        return Exit.FAILED
+        status = "interrupted"
+    except LangurError as raised:
+        status, error = "error" if isinstance(raised, LoadError) else "failed", raised
     finally:
+        agent.close()
         if save:
             with exit_on_error(Exit.FAILED):
                 agent.save(save)
             say(f"Saved to {save}.", "dim")
+    return _report(agent, status, error)
 
 
-def _report(agent: Langur, result: Result, *, plan_only: bool) -> Exit:
-    if plan_only and Signal.PLAN_DONE(agent.graph):
-        say(f"Planned: {_spent(result.usage)}.", "dim")
-        deliver(agent.plan)
-        return Exit.DONE
-    if result.status == "done":
-        say(f"Done: {_count(agent.graph.run.steps, 'step')}, {_spent(result.usage)}.", "dim")
-        deliver(result.value)
-        return Exit.DONE
-    for request in result.requests:
-        say(f"Waiting ({request.kind} {request.id}): {request.message}", "yellow")
-    say("To answer, keep the run with --save FILE, then use `langur run FILE` at a terminal.")
-    return Exit.WAITING
+def outcome(agent: Langur, status: str) -> dict[str, Any]:
+    """Where a run stands, for programs."""
+    result, fields = agent.result, ("id", "kind", "message", "action", "arguments", "schema")
+    review = vars(Review.of(agent.graph))
+    return {
+        "run": agent.run_id,
+        "status": status,
+        "value": result.value,
+        "requests": [{name: getattr(request, name) for name in fields} for request in result.requests],
+        "usage": asdict(result.usage),
+        "plan": agent.plan,
+        "review": {part: [{"line": one.line, "text": one.text} for one in steps] for part, steps in review.items()},
+    }
 
 
-def _spent(usage: Usage) -> str:
-    tokens = f", {_count(usage.tokens, 'token')}" if usage.tokens else ""
-    return _count(usage.model_calls, "model call") + tokens + (f", ${usage.cost:.4f}" if usage.cost else "")
+def _plan(agent: Langur, progress: Progress) -> str:
+    if not Signal.EXECUTE_DONE(agent.graph):
+        with progress.watching(show_plans=False):
+            agent.run(until=Signal.PLAN_DONE)
+    return "planned" if Signal.PLAN_DONE(agent.graph) else "waiting"
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def _run(agent: Langur, progress: Progress, *, yes: bool) -> str:
+    if Signal.EXECUTE_DONE(agent.graph):
+        say("This run is finished, so here is its result. Add --fresh to run its plan again.", "yellow")
+        return "done"
+    if at_terminal() and not yes and (agent.graph.run.now is None or first_write_is_ahead(agent.graph)):
+        while _plan(agent, progress) == "waiting":
+            if not settle_requests(agent):
+                return "waiting"
+        stderr.print(*plan_lines(agent.plan or ""), sep="\n")
+        say(f"{Review.of(agent.graph)}\n")
+        if first_write_is_ahead(agent.graph) and not confirm("Run this plan?"):
+            return "declined"
+    while True:
+        with progress.watching(show_plans=True):
+            status = agent.run().status
+        if status != "waiting" or not at_terminal() or not settle_requests(agent):
+            return status
+
+
+def _report(agent: Langur, status: str, error: LangurError | None) -> Exit:
+    usage, run, text = agent.result.usage, agent.run_id, None
+    figures = count(usage.model_calls, "model call"), count(usage.tokens, "token") * bool(usage.tokens)
+    spent = ", ".join(filter(None, (*figures, money(usage.cost) if usage.cost else "")))
+    if status == "done":
+        say(f"Done: {count(agent.graph.run.steps, 'step')}, {spent}. Run {run}.", "dim")
+        text = agent.result.value
+    elif status == "planned":
+        say(str(Review.of(agent.graph)))
+        say(f"Planned: {spent}. To run it: langur resume {run}", "dim")
+        text = agent.plan
+    elif status == "waiting":
+        for request in agent.requests:
+            say(f"Waiting ({request.kind} {request.id}): {request.message}", "yellow")
+            say(f"To answer with {hint(request)}: langur answer {run} {request.id} VALUE")
+    elif error:
+        complain(error)
+    else:
+        say("\nInterrupted." if status == "interrupted" else "Nothing was changed.", "yellow")
+    if status in ("failed", "interrupted", "declined") and agent.plan:
+        say(f"To go on: langur resume {run}", "dim")
+    report(outcome(agent, status) | {"error": error and str(error)}, text)
+    codes = {"done": Exit.DONE, "planned": Exit.DONE, "failed": Exit.FAILED, "error": Exit.USAGE}
+    return Exit.INTERRUPTED if status == "interrupted" else codes.get(status, Exit.WAITING)

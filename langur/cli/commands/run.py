@@ -1,29 +1,89 @@
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from langur.cli import options
 
+if TYPE_CHECKING:
+    from langur.settings import Settings
 
+
+Fresh = Annotated[bool, typer.Option("--fresh", help="Start a new run of the same plan.")]
+
+
+@options.takes_settings()
 def run(
+    settings: "Settings",
+    named: "Settings",
     target: options.Target,
-    workspace: options.Workspace = None,
-    model: options.Model = None,
     inputs: options.Inputs = None,
-    plan_only: Annotated[bool, typer.Option("--plan-only", help="Print the plan, and run none of it.")] = False,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Start a new run of a saved agent's plan.")] = False,
+    yes: options.Yes = False,
+    plan_only: Annotated[bool, typer.Option("--plan-only", help="The same as `langur plan`.")] = False,
+    fresh: Fresh = False,
     save: options.Save = None,
+    as_json: options.Json = False,
 ) -> None:
     """Plan and run a task, or run a saved agent.
 
     Exit codes: 0 done, 1 failed, 2 wrong usage, 3 waiting for an answer, 130 interrupted.
     """
+    _start(settings, named, target, inputs, save, fresh=fresh, plan_only=plan_only, yes=yes)
+
+
+@options.takes_settings()
+def plan(
+    settings: "Settings",
+    named: "Settings",
+    target: options.Target,
+    inputs: options.Inputs = None,
+    save: options.Save = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print a task's plan and review, and run none of it."""
+    _start(settings, named, target, inputs, save, fresh=False, plan_only=True, yes=False)
+
+
+def _start(
+    settings: "Settings",
+    named: "Settings",
+    target: str,
+    inputs: list[str] | None,
+    save: Path | None,
+    *,
+    fresh: bool,
+    plan_only: bool,
+    yes: bool,
+) -> None:
     from langur.cli.exits import Exit, exit_on_error
     from langur.cli.opening import open_agent
     from langur.cli.running import run_agent
 
     with exit_on_error(Exit.USAGE):
-        agent = open_agent(target, workspace=workspace, model=model, pairs=inputs or [], fresh=fresh)
+        agent = open_agent(target, settings, named, pairs=inputs, fresh=fresh)
         if save:
             agent.save(save)  # a path that cannot be written is best found before any work is done
-    raise typer.Exit(run_agent(agent, plan_only=plan_only, save=save))
+    raise typer.Exit(run_agent(agent, plan_only=plan_only, yes=yes, save=save))
+
+
+@options.takes_settings()
+def resume(
+    settings: "Settings",
+    named: "Settings",
+    run: options.RunId,
+    yes: options.Yes = False,
+    fresh: Fresh = False,
+    save: options.Save = None,
+    as_json: options.Json = False,
+) -> None:
+    """Go on with a run. No finished step is repeated."""
+    from langur.cli.exits import Exit, exit_on_error
+    from langur.cli.opening import open_run
+    from langur.cli.running import run_agent
+
+    with exit_on_error(Exit.USAGE):
+        agent = open_run(run, settings, named)
+        agent = agent.fresh() if fresh else agent
+        if save:
+            agent.save(save)
+    raise typer.Exit(run_agent(agent, yes=yes, save=save))

@@ -1,0 +1,75 @@
+"""What a command asks a person, and what their typed answers mean."""
+
+import sys
+from typing import Any
+
+from langur.agent import Langur
+from langur.answers import YES_OR_NO, ask_at_terminal, read_typed, schema_of
+from langur.budget import Budget
+from langur.cli.options import pairs
+from langur.cli.screen import say
+from langur.errors import LangurError, StoreError
+from langur.graph import CognitionGraph
+from langur.graph.nodes import Request
+from langur.settings import Settings
+
+_SPEAKING = ("ask", "terminal.input", "terminal.output")
+
+
+def first_write_is_ahead(graph: CognitionGraph) -> bool:
+    """A subtask that may write counts as a write, but has changed nothing just by starting."""
+    writes = [step for step in graph.steps() if step.effect == "write" and step.action not in _SPEAKING]
+    earlier = [step for task in graph.tasks() for step in task.earlier.values() if step.effect == "write"]
+    return bool(writes) and not any(step.started and step.action != "subtask" for step in writes + earlier)
+
+
+def confirm(question: str) -> bool:
+    _drop_typed_ahead()
+    try:
+        return bool(ask_at_terminal(question, YES_OR_NO))
+    except EOFError:
+        say("")
+        return False
+
+
+def settle_requests(agent: Langur) -> bool:
+    """Ask for each answer that the run waits for. False if the person leaves one open."""
+    for request in agent.requests:
+        _drop_typed_ahead()
+        say(request.message.removesuffix(" Answer with a larger Budget."), "yellow")
+        while True:
+            try:
+                text = ask_at_terminal(f"Answer ({hint(request)}; Ctrl-D for later):", {"type": "string"})
+                agent.answer(request.id, read_answer(agent, request, text))
+                break
+            except EOFError:
+                say("")
+                return False
+            except StoreError:
+                raise
+            except LangurError as error:
+                say(str(error), "red")
+    return True
+
+
+def hint(request: Request) -> str:
+    from_kind = {"in_doubt": "retry, done or fail", "budget": "new limits, such as steps=500 cost=2"}
+    return "your reply" if request.kind == "question" else from_kind.get(request.kind, "yes or no")
+
+
+def read_answer(agent: Langur, request: Request, text: str) -> Any:
+    if request.kind == "budget":  # the limits that are not named stay
+        limits = dict(pairs("A budget", "steps=500", text.replace(",", " ").split() or [""]))
+        return Settings(budget=agent.graph.run.budget | limits).budget or Budget()
+    try:
+        return read_typed(text, schema_of(request))
+    except ValueError as error:
+        raise LangurError(str(error)) from None
+
+
+def _drop_typed_ahead() -> None:
+    """What was typed before a question was shown is no answer to it."""
+    if sys.platform != "win32":
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)

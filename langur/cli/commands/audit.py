@@ -1,0 +1,81 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from langur.cli import options
+from langur.errors import LangurError
+
+if TYPE_CHECKING:
+    from langur.guard import Audit
+    from langur.settings import Settings
+
+
+audit = typer.Typer(no_args_is_help=True, help="Verify, show or export the guard's audit trail.")
+
+
+@audit.command()
+@options.takes_settings("guard")
+def verify(
+    settings: "Settings",
+    anchor: Annotated[str | None, typer.Option(metavar="TEXT", help="What an earlier verify printed.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check that no entry was changed or removed."""
+    from langur.cli.exits import Exit, exit_on_error
+    from langur.cli.screen import report
+
+    trail = _open(settings)
+    with exit_on_error(Exit.FAILED):
+        now = trail.anchor()
+        trail.verify(anchor)
+        report({"entries": len(trail), "anchor": now}, f"The audit is intact. Entries: {len(trail):,}. Anchor: {now}")
+
+
+@audit.command()
+@options.takes_settings("guard")
+def show(
+    settings: "Settings",
+    last: Annotated[int, typer.Option("--last", "-n", min=1, metavar="N", help="How many entries.")] = 20,
+    as_json: options.Json = False,
+) -> None:
+    """List the latest entries, oldest first."""
+    from dataclasses import asdict
+
+    from langur.cli.exits import Exit, exit_on_error
+    from langur.cli.screen import columns, one_line, report
+    from langur.values import to_text
+
+    with exit_on_error(Exit.FAILED):
+        entries = list(_open(settings).entries(last=last))
+    table = [
+        [str(one.number), one.time, one.outcome, one.action, one_line(to_text(one.arguments), 60), one.reason or ""]
+        for one in entries
+    ]
+    report(list(map(asdict, entries)), columns(table) or None)
+
+
+@audit.command()
+@options.takes_settings("guard")
+def export(
+    settings: "Settings", file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: options.Json = False
+) -> None:
+    """Write the trail as JSON, if it verifies."""
+    from langur.cli.exits import Exit, exit_on_error
+    from langur.cli.screen import report
+
+    with exit_on_error(Exit.FAILED):
+        written = _open(settings).export(file)
+    report({"entries": written, "file": str(file)}, f"Wrote {file}. Entries: {written:,}.")
+
+
+def _open(settings: "Settings") -> "Audit":
+    """A mistyped folder, or a deleted trail, must not pass for an empty one."""
+    from langur.cli.exits import Exit, exit_on_error
+    from langur.guard import Audit, SQLiteGuardStore
+    from langur.guard.directory import STORE
+
+    with exit_on_error(Exit.USAGE):
+        if not (path := settings.guard_directory.expanduser() / STORE).is_file():
+            raise LangurError(f"There is no audit in {path.parent}. --guard names another folder.")
+        return Audit(SQLiteGuardStore(path))

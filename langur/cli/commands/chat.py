@@ -1,0 +1,56 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from langur.cli import options
+
+if TYPE_CHECKING:
+    from langur.settings import Settings
+
+
+_HELP = "/system TEXT sets the system prompt, /append TEXT adds to it, /clear forgets the turns, /exit ends."
+
+
+@options.takes_settings()
+def chat(
+    settings: "Settings",
+    system: Annotated[str, typer.Option(metavar="TEXT", help="Standing instructions for every turn.")] = "",
+    turns: Annotated[int, typer.Option(min=0, metavar="N", help="How many earlier turns are remembered.")] = 10,
+    yes: options.Yes = False,
+    as_json: options.Json = False,
+) -> None:
+    """Keep a conversation, one task a line."""
+    import sys
+
+    from langur.cli.exits import Exit, exit_on_error
+    from langur.cli.running import run_agent
+    from langur.cli.screen import say, stderr
+    from langur.conversation import Conversation
+    from langur.terminal import at_terminal
+
+    with exit_on_error(Exit.USAGE):
+        settings.things(), settings.options()  # a mistake is best found before the first task is typed
+    conversation = Conversation(settings, system, max_turns=turns)
+    if person := at_terminal():
+        say(_HELP, "dim")
+    while True:
+        stderr.print("> " * person, style="bold", end="")
+        line = sys.stdin.readline()
+        word, _, rest = (text := line.strip()).partition(" ")
+        if not line or word in ("/exit", "/quit"):
+            return
+        if word == "/system":
+            conversation.system_prompt = rest
+        elif word == "/append":
+            conversation.append_system_prompt(rest)
+        elif word == "/clear":
+            conversation.clear()
+        elif word.startswith("/") and word[1:].isalpha():
+            say(_HELP, "dim")
+        elif text:
+            with exit_on_error(Exit.USAGE):
+                agent = conversation.agent(text)
+            ended = run_agent(agent, yes=yes)
+            conversation.record(agent)
+            if ended != Exit.DONE and not person:  # later lines were written on the strength of this one
+                raise typer.Exit(ended)

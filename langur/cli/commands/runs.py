@@ -1,0 +1,47 @@
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from langur.cli import options
+
+if TYPE_CHECKING:
+    from langur.settings import Settings
+
+
+Status = Literal["new", "running", "paused", "waiting", "interrupted", "failed", "done"]
+
+
+@options.takes_settings("store")
+def runs(
+    settings: "Settings",
+    status: Annotated[Status | None, typer.Option(help="Only the runs with this status.")] = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="How many to list.")] = 20,
+    days: Annotated[
+        float | None,
+        typer.Option("--prune", min=0, metavar="DAYS", help="Delete the runs done, or in --status, for this long."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the runs, newest first, or prune old ones."""
+    import time
+    from dataclasses import asdict
+
+    from langur.cli.exits import Exit, exit_on_error
+    from langur.cli.screen import columns, one_line, report, say
+    from langur.store import open_store, prune
+    from langur.view.words import count
+
+    with exit_on_error(Exit.FAILED):
+        store = open_store(settings.store_location)
+        if days is not None:
+            gone = prune(store, time.time() - days * 86_400, (status or "done",))
+            report({"deleted": gone}, f"Deleted {count(len(gone), 'run')}.")
+            return
+        found = [run for run in store.runs() if status in (None, run.status)]
+    table = [
+        [run.id, run.status, time.strftime("%Y-%m-%d %H:%M", time.localtime(run.updated)), one_line(run.task, 60)]
+        for run in found[:limit]
+    ]
+    report(list(map(asdict, found[:limit])), columns(table) or None)
+    if not 0 < len(found) <= limit:
+        say(f"{len(found) - limit:,} more; raise --limit to see them." if found else "No runs.", "dim")

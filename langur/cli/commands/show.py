@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from langur.cli import options
+from langur.errors import LangurError
+
+if TYPE_CHECKING:
+    from langur.settings import Settings
+
+
+Form = Literal["tree", "plan", "review", "html", "svg", "mermaid", "agent"]
+_BY_SUFFIX = {".html": "html", ".svg": "svg", ".mmd": "mermaid", ".json": "agent", ".py": "plan"}
+
+
+@options.takes_settings("store")
+def show(
+    settings: "Settings",
+    source: options.Source = "last",
+    form: Annotated[Form | None, typer.Option("--as", help="By default a tree, or what --output's name says.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it here.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show a run or a saved agent. Nothing runs."""
+    from dataclasses import asdict
+
+    from langur import view
+    from langur.cli.exits import Exit, exit_on_error
+    from langur.cli.opening import look_at
+    from langur.cli.running import outcome
+    from langur.cli.screen import report, say
+    from langur.files import write_atomically
+    from langur.review import Review
+    from langur.signals import Signal
+    from langur.view.scene import Scene
+
+    with exit_on_error(Exit.USAGE):
+        agent = look_at(source, settings)
+        chosen = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", "tree")
+        texts = {
+            "plan": lambda: agent.plan or "",
+            "review": lambda: str(Review.of(agent.graph)) if Signal.PLAN_DONE(agent.graph) else "No plan yet.",
+            "agent": agent.to_json,
+        }
+        text = texts[chosen]() if chosen in texts else getattr(view, chosen)(agent.graph)
+        if output and chosen == "agent":
+            agent.save(output)
+        elif output:
+            try:
+                write_atomically(output, text.encode(errors="backslashreplace"))
+            except OSError as error:
+                raise LangurError(f"{output} cannot be written: {error.strerror}.") from None
+        elif chosen in ("html", "agent"):  # escaping their control characters would alter them
+            raise LangurError(f"--as {chosen} needs --output FILE.")
+    if output:
+        say(f"Wrote {output}.", "dim")
+    data = outcome(agent, Scene(agent.graph).status) | {"rows": list(map(asdict, view.rows(agent.graph)))}
+    report(data | ({"text": text} if form and not output else {}), None if output else text)

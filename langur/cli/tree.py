@@ -1,0 +1,129 @@
+"""The tree of steps on a terminal, redrawn as a run goes on."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import Any, TextIO
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from langur.agent import Langur
+from langur.graph import CognitionGraph
+from langur.terminal import terminal
+from langur.threads import call_on, home_loop
+from langur.view import Row, rows
+from langur.view.outline import GLYPHS
+from langur.view.words import count, duration, money, spent
+
+_PAUSE = 0.1  # seconds between frames
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_COLOURS = {"done": "green", "failed": "red", "in_doubt": "yellow", "waiting": "yellow", "running": "cyan"}
+
+
+def line(row: Row, width: int, spinner: str = GLYPHS["running"]) -> Text:
+    """The label is cut to fit, so that time and cost always show."""
+    running = row.state == "running" and row.started is not None
+    seconds = time.time() - (row.started or 0) if running else row.seconds
+    figures = count(row.runs, "run") * bool(row.runs), "" if seconds is None else duration(seconds), money(row.cost)
+    tail = "".join(f"  {figure}" for figure in figures if figure)
+    glyph = spinner if row.state == "running" else GLYPHS.get(row.state, "○")
+    text = Text.assemble(
+        (row.guide, "dim"),
+        (f"{glyph} " * (row.kind not in ("more", "text")), _COLOURS.get(row.state, "dim")),
+        ("else: " * ("else" in row.marks) + row.label, "bold" if row.depth == 0 else ""),
+        (f"  {row.note}" if row.note and row.kind != "task" else "", _COLOURS.get(row.state, "")),
+    )
+    text.truncate(max(width - len(tail) - 1, 10), overflow="ellipsis")
+    return text.append(tail, "dim")
+
+
+def _frame(graph: CognitionGraph, console: Console, seconds: float) -> Group:
+    every, room = rows(graph), max(console.height - 3, 1)
+    busy = max((number for number, row in enumerate(every) if row.state == "running"), default=0)
+    start = max(min(busy - room // 2, len(every) - room), 0)
+    spinner = _SPINNER[int(seconds / _PAUSE) % len(_SPINNER)]
+    doing = f"{spinner} {'Planning' if graph.unplanned else 'Running'}"
+    footer = Text(" · ".join([doing, f"{seconds:.1f} s", *spent(graph.run.usage)]), "dim")
+    return Group(*(line(row, console.width, spinner) for row in every[start : start + room]), footer)
+
+
+class _Canvas:
+    """The bottom of the screen, which is wiped before anything else is printed."""
+
+    def __init__(self) -> None:
+        self.console = Console(file=sys.stderr)
+        self.closed, self.lock = threading.Event(), threading.RLock()
+        self.taken_until = 0.0
+        self._live: Live | None = None
+
+    def wipe(self) -> None:
+        with self.lock:
+            if self._live:
+                self._live.stop()
+            self._live = None
+
+    def keep_drawing(self, agent: Langur) -> None:
+        began, pause = time.monotonic(), _PAUSE
+        while not self.closed.wait(pause):
+            now = time.monotonic()
+            frame = call_on(home_loop(), lambda: _frame(agent.graph, self.console, time.monotonic() - began))
+            pause = max(_PAUSE, min(10 * (time.monotonic() - now), 5))  # a large graph is drawn less often
+            if terminal.acquire(blocking=False):  # or a question is on the screen
+                try:
+                    self._draw(frame)
+                finally:
+                    terminal.release()
+
+    def _draw(self, frame: Group) -> None:
+        with self.lock:
+            if self.closed.is_set() or time.monotonic() < self.taken_until:
+                return
+            if self._live is None:
+                self._live = Live(
+                    console=self.console,
+                    auto_refresh=False,
+                    transient=True,
+                    redirect_stdout=False,
+                    redirect_stderr=False,
+                )
+                self._live.start()
+            self._live.update(frame, refresh=True)
+
+
+class _Sharing:
+    """A stream that takes the screen from the tree: for questions, approvals, logs and an action's own `print`."""
+
+    def __init__(self, stream: TextIO, canvas: _Canvas, *, whole_lines: bool) -> None:
+        self._stream, self._canvas, self._whole_lines = stream, canvas, whole_lines
+
+    def write(self, text: str) -> int:
+        with self._canvas.lock:
+            if text:
+                self._canvas.wipe()
+                unfinished = self._whole_lines and not text.endswith("\n")
+                self._canvas.taken_until = float("inf") if unfinished else time.monotonic() + _PAUSE
+            written = self._stream.write(text)
+            self._stream.flush()
+            return written
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+@contextmanager
+def live_tree(agent: Langur) -> Iterator[None]:
+    canvas = _Canvas()
+    # A question's line is ended by the person's Enter, which no stream sees.
+    errors: Any = _Sharing(sys.stderr, canvas, whole_lines=False)
+    output: Any = _Sharing(sys.stdout, canvas, whole_lines=True) if sys.stdout.isatty() else sys.stdout
+    threading.Thread(target=canvas.keep_drawing, args=(agent,), name="langur-tree", daemon=True).start()
+    try:
+        with redirect_stderr(errors), redirect_stdout(output):
+            yield
+    finally:
+        canvas.closed.set()
+        canvas.wipe()
