@@ -39,9 +39,9 @@ return browser.read("Town"), browser.press("Enter", 'textbox "Name"')"""
 def test_rows_frames_shadow_roots_and_plain_text_can_be_targeted(play):
     html = f"""{ROWS}<iframe srcdoc="<button onclick='parent.o.append(`frame `)'>Inner</button>"></iframe>
     <div><template shadowrootmode=open><button onclick="o.append('shadow ')">Deep</button></template></div>
-    <p>Some <span onclick="o.append('span')">word</span> here</p>"""
+    <p>Some <span onclick="o.append('span')">word</span> here</p><details><summary>More</summary>x</details>"""
     plan = """browser.click("Edit", within='row "Acme"')
-for target in ['button "Edit" #2', "Inner", "Deep", "word"]:
+for target in ['button "Edit" #2', "Inner", "Deep", "word", 'button "More"']:
     browser.click(target)
 return browser.read("status")"""
 
@@ -147,7 +147,8 @@ return first, again, browser.screenshot(if_changed=True), browser.read("status")
 
 def test_passwords_and_secrets_do_not_come_back_through_the_page(play):
     """Two different values must give the same picture, so neither can be read from it."""
-    html = """<style>input, p {width: 300px; outline: 0}</style><input type=password aria-label=Password>
+    html = """<style>input, p {width: 300px; outline: 0}</style>
+    <label><input type=checkbox>Use <input type=password aria-label=Password></label>
     <input aria-label=Token oninput="o.innerText = 'Got ' + value; value = value.toUpperCase()"><p id=o></p>"""
     plan = """seen = []
 for password, token in [("plain-one", inputs.a), ("another-plain-one", inputs.b)]:

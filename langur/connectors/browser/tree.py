@@ -71,6 +71,11 @@ def build(snapshot: list[Any], passwords: Collection[str]) -> Node:
         raw = {"role": "text", "text": raw} if isinstance(raw, str) else raw
         node = Node(raw["role"], raw.get("name", ""), "", raw.get("ref", ""), raw)
         node.children = [convert(child) for child in raw.get("children", ())]
+        if node.role != "textbox":  # a name takes in the value of a field inside its label
+            for password in hidden:
+                node.name = f" {node.name} ".replace(f" {password} ", f" {MASK} ")[1:-1]
+        if node.role == "group" and node.children and (first := node.children[0]).role == "generic" and first.name:
+            first.role = "button"  # a <summary>, for which ARIA has no role
         if node.role == "text":
             node.value = raw.get("text", "")
         elif raw.get("text"):

@@ -189,7 +189,7 @@ class Window:
 
 def reason(error: Error) -> str:
     """Playwright's first line, without its call log."""
-    return error.message.partition("\n")[0].split(": ", 1)[-1]
+    return error.message.partition("\n")[0].split(": ", 1)[-1].removesuffix(".")
 
 
 def _is_page(request: Request) -> bool:
