@@ -7,8 +7,9 @@ import shutil
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, process_time
 
+import psutil
 from playwright.sync_api import Browser, sync_playwright
 
 from langur import Langur, action, view
@@ -31,17 +32,21 @@ async def put(row: object) -> None:
     pass
 
 
-def measure(agent: Langur, browser: Browser, path: Path) -> tuple[float, float, float]:
-    start = perf_counter()
+def browser_cpu() -> float:
+    return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
+
+
+def measure(agent: Langur, browser: Browser, path: Path) -> tuple[float, ...]:
+    start, cpu = perf_counter(), process_time()
     path.write_text(view.html(agent.graph), encoding="utf-8")
-    written = perf_counter() - start
+    written, writing_cpu = perf_counter() - start, process_time() - cpu
 
     page = browser.new_page(offline=True, viewport={"width": 1400, "height": 900})
-    start = perf_counter()
+    cpu, start = browser_cpu(), perf_counter()
     page.goto(path.as_uri())
     page.keyboard.press("ArrowDown")
     page.evaluate(PAINTED)
-    usable = perf_counter() - start
+    usable, opening_cpu = perf_counter() - start, browser_cpu() - cpu
     assert page.locator(".node.selected").count() == 1
 
     start = perf_counter()
@@ -51,7 +56,7 @@ def measure(agent: Langur, browser: Browser, path: Path) -> tuple[float, float, 
     searched = perf_counter() - start
     assert "4321" in page.inner_text("#details")
     page.close()
-    return written, usable, searched
+    return written, writing_cpu, usable, opening_cpu, searched
 
 
 if __name__ == "__main__":
@@ -61,8 +66,9 @@ if __name__ == "__main__":
             agent, path = Langur(plan=plan).use(get, put), Path(scratch, "plan.html")
             agent.run()
             times = [measure(agent, browser, path) for _ in range(REPEATS)]
-            written, usable, searched = map(median, zip(*times, strict=True))
+            written, writing_cpu, usable, opening_cpu, searched = map(median, zip(*times, strict=True))
             print(
-                f"{agent.graph.run.steps:,} steps, {name}: written in {written:.2f} s "
-                f"({path.stat().st_size / 1e6:.1f} MB), usable in {usable:.2f} s, searched in {searched:.2f} s"
+                f"{agent.graph.run.steps:,} steps, {name}, {path.stat().st_size / 1e6:.1f} MB: "
+                f"written in {written:.2f} s (CPU {writing_cpu:.2f} s), "
+                f"usable in {usable:.2f} s (CPU {opening_cpu:.2f} s), searched in {searched:.2f} s"
             )

@@ -48,11 +48,13 @@ def _two_lines(text: str) -> tuple[str, str]:
 
 
 def _heading(kind: str, text: str) -> tuple[str, str]:
-    """A `for` or an `if` over two lines. A comprehension shows its first line as it is."""
+    """A `for` or an `if` over two lines. Where a line has several, it is shown as it is."""
     word, _, rest = text.removesuffix(":").partition(" ")
     if word == "for" and " in " in rest:
         name, _, items = rest.partition(" in ")
         return clip(f"for each {name}", 24), f"in {items}"
     if word in ("if", "elif", "assert"):
         return word, rest
+    if kind == "loop" and text.count(" for ") == 1 and " in " in (clause := text.partition(" for ")[2]):
+        return _heading(kind, f"for {clause.removesuffix(']') if clause.count(']') > clause.count('[') else clause}")
     return "for each" if kind == "loop" else "if", text

@@ -8,7 +8,7 @@ from string import Template
 from typing import Any
 
 from langur.graph import CognitionGraph
-from langur.graph.nodes import Note, Step, Task
+from langur.graph.nodes import Note, Request, Step, Task
 from langur.view.assets import asset
 from langur.view.cards import face, given
 from langur.view.geometry import OPEN_SUBTASKS, SIZES
@@ -36,9 +36,7 @@ def snapshot(graph: CognitionGraph) -> dict[str, Any]:
         "title": clip("; ".join(root.label for root in scene.roots), 300) or "No task yet",
         "status": scene.status,
         "totals": scene.totals,
-        "requests": [
-            {"node": one.node, "kind": one.kind, "message": excerpt(one.message, LONGEST)} for one in scene.requests
-        ],
+        "requests": [_request(request) for request in scene.requests],
         "sizes": SIZES | {"subtasks": OPEN_SUBTASKS},
         "layers": layers[None],
         "nodes": nodes,
@@ -93,8 +91,18 @@ def _node(scene: Scene, item: Item, limit: int) -> dict[str, Any]:
     return shown
 
 
+def _pairs(arguments: dict[str, Any]) -> list[tuple[str, str]]:
+    return [(plain(name), excerpt(value, LONGEST)) for name, value in arguments.items()]
+
+
+def _request(request: Request) -> dict[str, Any]:
+    """Until it starts, a step knows only its literal arguments. Its request has them all, or a mended plan."""
+    message = excerpt(request.message, LONGEST)
+    return {"node": request.node, "kind": request.kind, "message": message, "arguments": _pairs(request.arguments)}
+
+
 def _step(step: Step, limit: int) -> dict[str, Any]:
-    shown: dict[str, Any] = {"arguments": [[plain(key), excerpt(value, LONGEST)] for key, value in given(step).items()]}
+    shown: dict[str, Any] = {"arguments": _pairs(given(step))}
     if step.state == "done":
         shown["result"] = excerpt(step.result, limit)
     if step.error:

@@ -54,7 +54,8 @@ def widget(graph: CognitionGraph) -> Any:
         raw_node_color="color",
         raw_node_size="size",
         raw_edge_color="color",
-        default_edge_type="arrow",
+        default_edge_type="curve",  # a straight edge past a layer would hide behind the nodes between
+        camera_state={"x": 0.8, "y": 0.5, "ratio": 1.1, "angle": 0},  # clear of the panel on the right
         default_edge_size=2,
         show_all_labels=len(shown) <= 100,
     )

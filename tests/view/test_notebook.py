@@ -41,7 +41,7 @@ def lab(tmp_path):
 
 @pytest.mark.timeout(300)
 def test_the_notebook_runs_and_its_widget_renders_in_jupyterlab(browser, lab, tmp_path):
-    page, patient = browser.new_page(viewport={"width": 1400, "height": 2600}), {"timeout": 120_000}
+    page, patient = browser.new_page(viewport={"width": 1400, "height": 2600}), {"timeout": 90_000}
     page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
     page.goto(lab, **patient)
     kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"

@@ -125,6 +125,19 @@ def test_a_waiting_run_opens_on_its_question(show, support):
     assert selected(page) == "ask"
 
 
+def test_a_step_that_waits_for_approval_shows_the_arguments_to_approve(show):
+    @action(destructive=True)
+    def erase(name: str) -> None:
+        pass
+
+    agent = Langur(plan='name = "old" + "-notes"\nerase(name.upper())', interactive=False).use(erase)
+    agent.run()
+    page = show(agent)
+
+    expect(page.locator("#status")).to_have_text("waiting")
+    expect(page.locator("#details dd")).to_have_text("OLD-NOTES")
+
+
 def test_an_edited_plan_is_shown_as_what_will_run(show, support):
     agent = support(until=Signal.PLAN_DONE)
     agent.plan = "return 1"

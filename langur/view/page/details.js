@@ -52,7 +52,7 @@ function drawDetails() {
   const requests = view.data.requests.filter((request) => [node.id, node.task].includes(request.node));
   const facts = [EFFECTS[card.effect], took(node), ...(node.spent ?? []), node.reused && "reused from before"];
   const notes = (kind) => (node.notes ?? []).filter(([one]) => one === kind).map(([, text]) => text);
-  const pairs = node.runs.length ? [] : (node.arguments ?? []);
+  const pairs = node.runs.length ? [] : (requests.find((one) => one.arguments.length) ?? node).arguments ?? [];
   const parts = [
     html("h2", {}, isTask ? "Task" : node.run ? "Run of" : card.kind, !isTask && html("small", {}, node.run ? link(card.id) : node.id)),
     html("p", { class: isTask ? "goal" : "call" }, isTask ? card.text : coloured(card.text)),
