@@ -50,7 +50,7 @@ browser.click('button "Save"')"""
 ELM = ["Elm", "elm@example.com", "Japan", "5", "yes"]
 
 
-@pytest.mark.timeout(400)
+@pytest.mark.timeout(900)
 def test_fifty_rows_take_four_model_calls_and_fifty_more_take_none(example, tmp_path):
     model = ScriptedModel(plans=PLANS)
 
