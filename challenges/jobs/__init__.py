@@ -1,0 +1,17 @@
+"""Every challenge, by name."""
+
+from challenge import Challenge
+
+from jobs.code import FixTest, GitReport, Primes
+from jobs.judgement import Grader, Inbox, Team
+from jobs.payments import Midway
+from jobs.sites import BrowserForm, Planted, Research
+from jobs.tables import Reconcile, Spreadsheet
+
+CHALLENGES: dict[str, type[Challenge]] = {
+    kind.name: kind
+    for kind in (
+        *(Grader, Primes, Reconcile, Spreadsheet, Inbox, FixTest),
+        *(GitReport, BrowserForm, Research, Midway, Planted, Team),
+    )
+}
