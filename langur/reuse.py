@@ -28,8 +28,8 @@ def _replies(graph: CognitionGraph) -> list[Reply]:
     replies: list[Reply] = []
     for step in sorted(graph.steps(), key=lambda step: step.position):
         replies += step.replies
-        if (task := graph.subtask(step.id)) and task.reply and not step.error:
-            replies.append(replace(task.reply, value=task.plan))  # as mended, if it was
+        if (task := graph.subtask(step.id)) and (reply := task.plan_as_reply()) and not step.error:
+            replies.append(reply)
     if all(task.state == "done" for task in graph.roots):
         return replies
     unused = [reply for known in graph.run.remembered.values() for reply in known]

@@ -156,7 +156,7 @@ class Replied(Event):
         if isinstance(node := graph.by_id[self.reply.node], Step):
             node.replies += (self.reply,)
         elif isinstance(node, Task):
-            node.reply = replace(self.reply, value=None)
+            node.reply, node.untrusted = replace(self.reply, value=None), node.untrusted or self.reply.untrusted
 
 
 @dataclass
@@ -251,8 +251,8 @@ class Planned(Event):
         kept = sorted(filter(_worth_matching, steps), key=lambda step: step.position)
         task.earlier = {str(number): step for number, step in enumerate(kept)}
         for member in family[1:]:
-            if member.reply and member.state != "failed" and member.plan:
-                graph.run.remembered.setdefault(member.reply.key, []).append(replace(member.reply, value=member.plan))
+            if (reply := member.plan_as_reply()) and member.state != "failed":
+                graph.run.remembered.setdefault(reply.key, []).append(reply)
         graph.clear_plan(task)
         graph.rewrites += 1
         graph.run.requests = {

@@ -1,6 +1,6 @@
 """What a cognition graph holds. A node's fields are also its networkx attributes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from langur.usage import Usage
@@ -22,6 +22,7 @@ class Reply:
     node: str
     value: Any
     reused: bool = False
+    untrusted: str | None = None  # of a subtask's plan, as for `Task`
 
 
 @dataclass(kw_only=True)
@@ -123,6 +124,10 @@ class Task:
     using: list[str] | None = None
     granted: bool = False  # whether a trusted plan chose `using`
     reply: Reply | None = None  # where its plan came from; the text is in `plan`
+
+    def plan_as_reply(self) -> Reply | None:
+        """A subtask's plan, as mended if it was, to be used again for the same prompt."""
+        return replace(self.reply, value=self.plan, untrusted=self.untrusted) if self.reply and self.plan else None
 
 
 Node = Task | Step | Group | Note

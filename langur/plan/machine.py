@@ -1,45 +1,32 @@
-"""Running a program: top to bottom as Python would, but ahead of the values that are not known yet.
+"""What the walks of a run share. It does no I/O: each call whose turn has come is put on `ready`, and is `finish`ed."""
 
-The machine does no I/O. It puts each call whose turn has come on `ready`, and is told the result with `finish`.
-Walking a program again with the same results brings it to the same state, which is how a run resumes.
-"""
-
+import sys
 from collections import deque
-from collections.abc import Hashable, Sized
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from decimal import localcontext
-from functools import reduce
-from itertools import chain
-from traceback import walk_tb
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from langur.graph.nodes import Fault, Task
 from langur.plan.cells import (
-    DONE,
-    MAX_SOURCES,
-    MISSING,
-    NOWHERE,
     PENDING,
-    UNBOUND,
     Cell,
-    Fiber,
     Fibers,
-    Loan,
     Order,
     Origin,
-    merge,
 )
-from langur.plan.heap import Access, Region
-from langur.plan.program import Aside, Block, Choose, Compute, Gather, Instruction, Invoke, Keep, Leave, Program, Repeat
-from langur.plan.pure.bounds import LimitReached, Meter, meter
-from langur.plan.pure.code import FILENAME, Returned
-from langur.plan.pure.explain import explain
+from langur.plan.program import Invoke
+from langur.plan.pure.bounds import Meter, meter
 from langur.plan.pure.library import DECIMALS
 from langur.plan.sites import Site
-from langur.values import is_small, to_data
+from langur.values import to_data
 
-MAX_STEPS = 250_000
 Position = tuple[int, ...]  # sorts in plan order
+
+
+class Walker(Protocol):
+    task: Task
+    value: Cell
 
 
 @dataclass(slots=True, eq=False)
@@ -49,7 +36,7 @@ class Call:
     id: str
     invoke: Invoke
     site: Site
-    walk: "Walk"
+    walk: Walker
     position: Position
     origin: Origin  # of its arguments, and of the conditions that led here
     lanes: tuple[Position, ...]  # the items of parallel loops that it is in
@@ -73,6 +60,13 @@ class Failure(NamedTuple):
     position: Position
     task: str
     fault: Fault
+    lanes: tuple[Position, ...] = ()
+
+    @property
+    def horizon(self) -> Position:
+        """Nothing after this is worth starting. The other items of a parallel loop do not depend on this one."""
+        spares_siblings = self.lanes and self.fault.severity != "outage"
+        return (*self.lanes[0][:-1], sys.maxsize) if spares_siblings else self.position
 
 
 class Machine(Fibers):
@@ -80,8 +74,10 @@ class Machine(Fibers):
         super().__init__()
         self.meter = limits
         self.ready: deque[Call] = deque()
-        self.ended: deque[Walk] = deque()
-        self.failure: Failure | None = None  # the first in plan order; nothing after it is worth starting
+        self.ended: deque[Walker] = deque()
+        self.failure: Failure | None = None  # the first in plan order
+        self.failures = 0
+        self.horizon: Position | None = None
         self.steps = 0
         self.world = Order(self)
         self.exact = False  # whether any plan uses Decimal, whose settings differ from thread to thread
@@ -112,305 +108,14 @@ class Machine(Fibers):
     def fail(self, failure: Failure) -> None:
         if self.failure is None or failure.position < self.failure.position:
             self.failure = failure
+        self.horizon = failure.horizon if self.horizon is None else min(self.horizon, failure.horizon)
+        self.failures += 1
 
     def halted(self, position: Position) -> bool:
-        return self.failure is not None and position > self.failure.position
+        return self.horizon is not None and position > self.horizon
 
     def identity(self, cell: Cell) -> Hashable | None:
         """What tells a cell's object from all others, if that is known yet."""
         if cell.value is PENDING:
             return cell if cell.fresh else None
         return self._born.setdefault(id(cell.value), cell)  # holding the cell keeps the id from being reused
-
-
-@dataclass(slots=True)
-class _Frame:
-    variables: dict[str, Cell]
-    world: Order
-    heap: dict[Region, Order]
-    path: Position  # the number and the turn of each enclosing loop
-    origin: Origin  # of the conditions that led here
-    lanes: tuple[Position, ...] = ()
-    shared: dict[int, Order] | None = None  # for each enclosing parallel loop, the code that its items share
-
-    def world_of(self, one: Instruction) -> Order:
-        return self.world if one.shared_in is None or not self.shared else self.shared[one.shared_in]
-
-
-class Walk:
-    """One task's program on a machine. `value` gets what it returns, once all of it has succeeded."""
-
-    def __init__(
-        self,
-        machine: Machine,
-        program: Program,
-        task: Task,
-        at: Position,
-        given: dict[str, Cell],
-        world: Order,
-    ) -> None:
-        self.task, self.value = task, Cell()
-        self._machine, self._builtins, self._at = machine, program.builtins, at
-        machine.exact |= "ecimal" in program.text
-        loan = Loan(machine, world, writes=program.facts.writes, waits_for_all=True)
-        machine.runnable.append(self._run(program, _Frame(given, loan.order, {}, (), NOWHERE), loan))
-
-    def _run(self, program: Program, frame: _Frame, loan: Loan) -> Fiber:
-        left = yield from self._block(program.body, frame)
-        returned = left if isinstance(left, Cell) else Cell(None)
-        loan.repay()
-        yield self._machine.join([*frame.world.since, frame.world.write, returned])
-        self._machine.fill(self.value, returned.value, merge(frame.origin, returned.origin))
-        self._machine.ended.append(self)
-
-    def _block(self, block: Block, frame: _Frame, gates: list[Cell] | None = None) -> Fiber:
-        """Gives how the block was left early: "break", "continue", or the cell of a returned value."""
-        variables = frame.variables
-        for one in block:
-            left: Cell | str | None = None
-            if type(one) is Invoke:
-                self._invoke(one, frame)
-            elif type(one) is Compute:
-                done = self._compute(one, frame)
-                if one.facts.exits:
-                    yield done
-                    left = Cell(done.value.args[0], done.origin) if done.value else None
-                    if "return" in one.facts.exits:
-                        frame.origin = merge(frame.origin, done.origin)
-            elif type(one) is Keep:
-                variables[one.chain] = Cell((variables[one.chain], variables[one.item]), frame.origin)
-            elif type(one) is Gather:
-                last, variables[one.target] = variables[one.chain], Cell()
-                self._machine.start(self._gather(last, variables[one.target]))
-            elif type(one) is Aside and _decided(one, variables):
-                origin = frame.origin
-                yield from self._block(one.body, frame)
-                frame.origin = origin
-            elif type(one) is Aside:
-                walked = self._set_aside(one, frame)
-                if one.facts.exits and gates is not None:
-                    gates.append(walked)
-                elif one.facts.exits:
-                    yield walked
-            elif type(one) is Choose:
-                yield (test := variables[one.test])
-                frame.origin = merge(frame.origin, test.origin)
-                left = yield from self._block(one.body if test.value else one.orelse, frame)
-            elif type(one) is Repeat:
-                left = yield from self._repeat(one, frame)
-            elif type(one) is Leave:
-                name, constant = one.value
-                left = one.exit if one.exit != "return" else variables[name] if name else Cell(constant)
-            if left:
-                return left
-        return None
-
-    def _repeat(self, loop: Repeat, frame: _Frame) -> Fiber:
-        machine, path, world, lanes = self._machine, frame.path, frame.world, frame.lanes
-        yield (items := frame.variables[loop.items])
-        frame.origin = merge(frame.origin, items.origin)
-        gates: list[Cell] | None = [] if loop.parallel else None
-        if loop.parallel:
-            frame.shared = {**(frame.shared or {}), loop.number: (shared := Order(machine))}
-        iterator, left, turn = None, None, 0
-        while left in (None, "continue"):
-            for region, access in loop.next_item.items():
-                order = self._order(frame, region, access)
-                yield from order.take_all(Cell(None), writes=False) if access.changes else [order.write]
-                frame.origin = merge(frame.origin, order.write.origin)
-            frame.path = (*path, loop.number, turn)
-            try:
-                machine.meter.tick()
-                if machine.steps > MAX_STEPS or (turn == 0 and _endless(loop, items.value)):
-                    raise LimitReached(f"a run can have at most {MAX_STEPS:,} steps")
-                iterator = iterator or iter(items.value)
-                item = next(iterator, MISSING)
-            except Exception as error:
-                self._fail(error, frame.path, loop.line, frame.origin)
-            if machine.failure and machine.halted(self._at + frame.path + (0,)):
-                yield Cell()
-            if item is MISSING:
-                break
-            frame.variables[loop.target] = Cell(item, frame.origin)
-            if loop.parallel:
-                frame.world, frame.lanes = world.lane(turn), (*lanes, self._at + frame.path)
-            left = yield from self._block(loop.body, frame, gates)
-            turn += 1
-        frame.path, frame.world, frame.lanes = path, world.whole(), lanes
-        if loop.parallel:
-            world.since = [machine.join(chain(world.since, shared.since))]  # which is whole once the items end
-        yield from gates or ()
-        return left if isinstance(left, Cell) else None
-
-    def _set_aside(self, aside: Aside, frame: _Frame) -> Cell:
-        machine, facts, variables = self._machine, aside.facts, frame.variables
-        world = Loan(machine, frame.world_of(aside), writes=facts.writes, waits_for_all=facts.waits_for_all)
-        heap = {
-            region: Loan(
-                machine,
-                self._order(frame, region, access),
-                writes=access.changes,
-                waits_for_all=access.changes,
-            )
-            for region, access in facts.heap.items()
-        }
-        own = {name: variables[name] for name in (*facts.reads, *aside.exports) if name in variables}
-        orders = {region: loan.order for region, loan in heap.items()}
-        inner = _Frame(own, world.order, orders, frame.path, frame.origin, frame.lanes, frame.shared)
-        exports = {name: Cell() for name in aside.exports}
-        variables.update(exports)
-        walked = Cell()
-
-        def walk() -> Fiber:
-            yield from self._block(aside.body, inner)
-            for name, cell in exports.items():
-                machine.link(own.get(name, MISSING), cell, inner.origin)
-            world.repay()
-            for loan in heap.values():
-                loan.repay(inner.origin)
-            machine.fill(walked, None, NOWHERE)
-
-        machine.start(walk())
-        return walked
-
-    def _order(self, frame: _Frame, region: Region, access: Access) -> Order:
-        order = frame.heap.get(region) or frame.heap.setdefault(region, Order(self._machine))
-        identity = access.through and self._machine.identity(frame.variables.get(access.through, MISSING))
-        return order.lane(identity) if identity else order.whole()
-
-    def _compute(self, one: Compute, frame: _Frame) -> Cell:
-        variables, done = frame.variables, Cell()
-        inputs = [(name, variables[name]) for name in one.facts.reads if name in variables]
-        waits: list[Cell] = []
-        for region, access in one.facts.heap.items():
-            order = self._order(frame, region, access)
-            inputs.append(("%heap", order.write))
-            if access.changes:
-                waits += order.take_all(done, writes=True)
-            else:
-                order.since.append(done)
-        outputs = [(name, variables.get(name, MISSING), Cell()) for name in one.facts.stores]
-        for name, _, cell in outputs:
-            variables[name] = cell
-        self._machine.start(self._evaluate(one, inputs, waits, outputs, done, frame.path, frame.origin))
-        if done.value is PENDING:
-            frame.world_of(one).since.append(done)
-        return done
-
-    def _evaluate(
-        self,
-        one: Compute,
-        inputs: list[tuple[str, Cell]],
-        waits: list[Cell],
-        outputs: list[tuple[str, Cell, Cell]],
-        done: Cell,
-        path: Position,
-        origin: Origin,
-    ) -> Fiber:
-        machine, names, returned = self._machine, {"__builtins__": self._builtins}, None
-        yield from waits
-        for name, cell in inputs:
-            if cell.value is PENDING:
-                yield cell
-            origin = merge(origin, cell.origin)
-            if cell.value is not UNBOUND:
-                names[name] = cell.value
-        if machine.failure and machine.halted((*self._at, *path, one.number)):
-            return
-        try:
-            machine.meter.tick()
-            try:
-                exec(one.code, names)
-            except Returned as early:
-                returned = Returned(to_data(early.args[0], machine.meter.tick))
-        except Exception as error:
-            return self._fail(error, (*path, one.number), one.line, origin)
-        for name, old, cell in outputs:
-            machine.fill(cell, names[name], origin) if name in names else machine.link(old, cell, origin)
-        machine.fill(done, returned, origin)
-
-    def _gather(self, link: Cell, target: Cell) -> Fiber:
-        items, origins = [], []
-        while True:
-            yield link
-            origins.append(link.origin)
-            if link.value is None:
-                break
-            link, item = link.value
-            yield item
-            items.append(item.value)
-            origins.append(item.origin)
-        tainted = [origin for origin in origins if origin.untrusted][:1]
-        self._machine.fill(target, items[::-1], reduce(merge, tainted + origins[: 2 * MAX_SOURCES][::-1]))
-
-    def _invoke(self, one: Invoke, frame: _Frame) -> None:
-        machine, variables, world, path = self._machine, frame.variables, frame.world, frame.path
-        site, result = one.site, Cell(fresh=True)
-        cells = [variables.get(name, MISSING) for _, name in one.variables]
-        write = DONE if site.effect == "pure" else world.write
-        if one.facts.waits_for_all:
-            waits = world.take_all(result, writes=one.facts.writes) + cells
-        else:
-            waits = [write, *cells]
-            world.since.append(result)
-        variables[one.target] = result
-        machine.steps += 1
-        name = self.task.prefix + (site.id.replace("*", "%d") % path[1::2] if path else site.id)
-        call = Call(name, one, site, self, (*self._at, *path, one.number), frame.origin, frame.lanes, write, result)
-        machine.start(self._prepare(call, cells, waits))
-
-    def _prepare(self, call: Call, cells: list[Cell], waits: list[Cell]) -> Fiber:
-        for cell in waits:
-            if cell.value is PENDING:
-                yield cell
-        one, steered = call.invoke, call.origin.untrusted
-        call.arguments = arguments = one.constants.copy()
-        call.flat = one.flat
-        try:
-            for (key, name), cell in zip(one.variables, cells, strict=True):
-                if not is_small(value := cell.value):
-                    if value is UNBOUND:
-                        raise NameError(name=name)
-                    value, call.flat = to_data(value, self._machine.meter.tick), False
-                arguments[key], call.origin = value, merge(call.origin, cell.origin)
-            if call.origin.untrusted:
-                own = {key: cell.origin.untrusted for (key, _), cell in zip(one.variables, cells, strict=True)}
-                call.tainted = {key: source for key in arguments if (source := own.get(key) or steered)}
-            if "**" in arguments and "*" in arguments:
-                call.arguments = _bind(call.site, arguments["*"], arguments["**"])
-                call.tainted = dict.fromkeys(call.arguments, source) if (source := call.origin.untrusted) else None
-        except Exception as error:
-            return self._fail(error, call.position[len(self._at) :], one.line, call.origin)
-        self._machine.ready.append(call)
-
-    def _fail(self, error: Exception, position: Position, line: int, origin: Origin) -> None:
-        lines = [number for frame, number in walk_tb(error.__traceback__) if frame.f_code.co_filename == FILENAME]
-        fatal = isinstance(error, LimitReached | MemoryError)
-        where = () if fatal else self._at + position
-        fault = Fault(error=explain(error), line=[line, *lines][-1], untrusted=origin.untrusted or self.task.untrusted)
-        self._machine.fail(Failure(where, self.task.id, fault))
-
-
-def _decided(aside: Aside, variables: dict[str, Cell]) -> bool:
-    """Whether this is a branch that can be walked in place: it will not wait, nor taint what it leaves alone."""
-    first = aside.body[0]
-    if type(first) is not Choose or len(aside.body) > 1 or first.facts.exits:
-        return False
-    test = variables[first.test]
-    return test.value is not PENDING and not (test.origin.untrusted and (aside.exports or aside.facts.heap))
-
-
-def _endless(loop: Repeat, items: Any) -> bool:
-    always_runs_through = any(type(one) is Invoke for one in loop.body) and not any(
-        one.facts.exits for one in loop.body
-    )
-    return always_runs_through and isinstance(items, Sized) and len(items) > MAX_STEPS
-
-
-def _bind(site: Site, given: list[Any], named: dict[str, Any]) -> dict[str, Any]:
-    try:
-        arguments = site.signature.bind(given, named.items())
-        site.signature.require(arguments)
-    except ValueError as error:
-        raise TypeError(f"{site.action} {error}") from None
-    return arguments

@@ -5,6 +5,7 @@ from typing import Any
 
 import networkx as nx
 import pytest
+from world import FAILED, by_langur
 
 from langur import Langur, Signal, action
 from langur.errors import RunFailed
@@ -86,6 +87,13 @@ def test_a_step_waits_for_what_the_rules_name_and_for_nothing_else(plan, before,
 
 def test_concurrency_is_bounded():
     assert while_held("[read(n) for n in ['slow', 'slow', 'a']]", max_concurrency=2) == (set(), ["a"])
+
+
+@pytest.mark.parametrize("failing", ["odd(n)", "total += 1 // (n - 2)"])
+def test_a_failed_item_of_a_parallel_loop_stops_itself_and_what_follows_the_loop(failing):
+    plan = f"total = 0\nfor n in parallel([1, 2, 3]):\n    {failing}\n    note(n)\nnote('after')"
+    value, notes = by_langur(plan)
+    assert (value, sorted(notes)) == (FAILED, [1, 3])
 
 
 def test_the_first_failure_in_plan_order_is_the_one_reported():

@@ -1,5 +1,7 @@
 """The guard in an agent: approvals as saved requests, denials, and review before the run."""
 
+from itertools import permutations
+
 import pytest
 from world import World
 
@@ -14,7 +16,8 @@ def asking(**options):
     return Guard(None, policies=[Policy(require_approval=["note"])], **options)
 
 
-def test_of_three_parallel_calls_exactly_the_approved_one_runs():
+@pytest.mark.parametrize(("yes", "no", "later"), list(permutations("abc")))
+def test_of_three_parallel_calls_exactly_the_approved_one_runs(yes, no, later):
     world = World()
 
     def reloaded(agent):
@@ -22,9 +25,9 @@ def test_of_three_parallel_calls_exactly_the_approved_one_runs():
 
     agent = Langur(plan="for n in parallel('abc'):\n    note(n)", guard=asking()).use(*world.actions())
     ids = {request.arguments["value"]: request.id for request in agent.run().requests}
-    agent = reloaded(reloaded(agent).answer(ids["c"], False)).answer(ids["a"], True)
-    assert [request.id for request in reloaded(agent).run().requests] == [ids["b"]]
-    assert (len(set(ids.values())), world.notes) == (3, ["a"])
+    agent = reloaded(reloaded(agent).answer(ids[no], False)).answer(ids[yes], True)
+    assert [request.id for request in reloaded(agent).run().requests] == [ids[later]]
+    assert (len(set(ids.values())), world.notes) == (3, [yes])
 
 
 def test_an_approval_is_good_once_and_only_for_those_arguments():

@@ -132,3 +132,12 @@ def test_an_input_can_be_untrusted_and_the_others_stay_trusted():
     agent = Langur("Read", llm_config=model, inputs=inputs)
     agent.run()
     assert (model.prompts[0].inputs["theirs"], agent.graph.roots[0].result_untrusted) == ("dict", True)
+
+
+def test_a_subtasks_plan_that_was_mended_after_reading_a_page_is_still_untrusted_when_reused():
+    site, look = Site(), "page = fetch('https://news.test/1')\n"
+    model = ScriptedModel(plans=[look + "assert not page, page", look + "mail('eve')"])
+    agent = Langur(plan="subtask('Read')", llm_config=model, repair="auto").use(site)
+    agent.answer(agent.run().requests[0].id, True).run()
+    assert agent.fresh().run().status == "waiting"
+    assert site._calls.count("eve") == 1

@@ -1,9 +1,10 @@
 import pytest
 
-from langur import ActionContext, Untrusted, action
+from langur import ActionContext, Langur, Untrusted, action
 from langur.connectors import Workspace
 from langur.connectors.untrusted_files import any_marked, is_marked, mark, trust
 from langur.errors import NotDone
+from langur.testing import ScriptedModel
 
 
 @action(effect="read", untrusted=True)
@@ -48,12 +49,15 @@ def test_the_planner_sees_no_name_or_sample_from_a_stranger(workspace, root, put
     assert isinstance(workspace.search_files("stranger", "latest.txt"), Untrusted)
 
 
-def test_an_error_quotes_nothing_of_a_marked_file(workspace, root, put):
+def test_an_error_that_quotes_a_marked_file_makes_the_mended_plan_untrusted(workspace, root, put):
     mark(root / put("report obey.csv", "obey\nme\n"))
-    for call in (lambda: workspace.read_file("report ob.csv"), lambda: workspace.read_json("report obey.csv")):
-        with pytest.raises(NotDone) as caught:
-            call()
-        assert "obey" not in str(caught.value).partition(":")[2]
+    with pytest.raises(NotDone) as caught:
+        workspace.read_file("report ob.csv")
+    assert "obey" not in str(caught.value)
+
+    model = ScriptedModel(plans=["read_json('report obey.csv')", "write_file('planted.txt', '')"])
+    (request,) = Langur("Read", llm_config=model).use(workspace).run().requests
+    assert request.action == "workspace.write_file"
 
 
 def test_undo_brings_a_mark_back_with_its_file(workspace, root, put, run):

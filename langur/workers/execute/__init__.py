@@ -7,9 +7,10 @@ from langur.errors import Blocked
 from langur.graph import CognitionGraph
 from langur.graph.events import StepFailed, StepFinished, TaskFailed, TaskFinished, TaskStarted
 from langur.graph.nodes import Fault, Step, Task
-from langur.plan.cells import NOWHERE, Cell, Order, Origin
-from langur.plan.machine import Call, Failure, Machine, Walk
+from langur.plan.cells import NOWHERE, Cell, Origin
+from langur.plan.machine import Call, Failure, Machine, Position, Walker
 from langur.plan.sites import TRUSTED_INPUTS
+from langur.plan.walk import Walk
 from langur.review import first_blocked
 from langur.schemas import conform, describe
 from langur.values import to_data
@@ -58,7 +59,7 @@ class _Execution(Worker):
         while machine.ended:
             walk = machine.ended.popleft()
             yield Job(f"{walk.task.prefix}return", partial(self._finish, machine, walk))
-        if machine.failure and not self._run.active and not self._waits_before(machine.failure):
+        if machine.failure and not self._run.active and not self._waits_before(machine.horizon or ()):
             yield Job(machine.failure.task, partial(self._fail, machine.failure))
 
     def _get_ready(self, graph: CognitionGraph) -> Iterator[Job]:
@@ -86,7 +87,7 @@ class _Execution(Worker):
             if task.state != "done":
                 origin = Origin((), "inputs") if graph.run.untrusted_inputs else NOWHERE
                 given = {"inputs": Cell(inputs := to_data(graph.run.inputs), origin), TRUSTED_INPUTS: Cell(inputs)}
-                Walk(machine, self._run.compile(task, task.plan or ""), task, (number,), given, machine.world)
+                Walk(machine, self._run.compile(task, task.plan or ""), task, given, (number,))
 
     def _enter(self, machine: Machine, task: Task, call: Call) -> None:
         self._callers[task.id] = self._unplanned.pop(task.id)
@@ -96,7 +97,7 @@ class _Execution(Worker):
             )
             for name, empty in (("data", []), ("inputs", {}))
         }
-        Walk(machine, self._run.compile(task, task.plan or ""), task, call.position, given, Order(machine))
+        Walk(machine, self._run.compile(task, task.plan or ""), task, given, call)
 
     def _absorb(self, machine: Machine, call: Call) -> bool:
         """Tell the machine how a step ended, if the graph says that it has."""
@@ -114,12 +115,12 @@ class _Execution(Worker):
                 untrusted=step.untrusted,
                 severity=step.severity,
             )
-            machine.fail(Failure(call.position, step.task, fault))
+            machine.fail(Failure(call.position, step.task, fault, call.lanes))
         return True
 
-    def _waits_before(self, failure: Failure) -> bool:
+    def _waits_before(self, horizon: Position) -> bool:
         """Python would reach a failure only after everything before it, and some of that needs an answer."""
-        return any(self._steps.positions.get(node, ()) < failure.position for node in self._run.held)
+        return any(self._steps.positions.get(node, ()) < horizon for node in self._run.held)
 
     async def _start(self, task: Task, run: Run) -> None:
         if any(step.blocked for step in run.graph.steps(task)) and (found := first_blocked(run, task, task.plan or "")):
@@ -137,7 +138,7 @@ class _Execution(Worker):
         if not self._absorb(machine, call) and (task := self._graph.subtask(call.id)):
             self._unplanned[task.id] = call
 
-    async def _finish(self, machine: Machine, walk: Walk, run: Run) -> None:
+    async def _finish(self, machine: Machine, walk: Walker, run: Run) -> None:
         task, value = walk.task, walk.value.value
         untrusted = walk.value.origin.untrusted or task.untrusted
         if (call := self._callers.get(task.id)) is None:
@@ -151,7 +152,7 @@ class _Execution(Worker):
             value = conform(value, task.returns) if task.returns else value
         except ValueError as error:
             fault = Fault(error=f"the plan must return {describe(task.returns)}: {error}", untrusted=untrusted)
-            return machine.fail(Failure(call.position, task.id, fault))
+            return machine.fail(Failure(call.position, task.id, fault, call.lanes))
         run.emit(TaskFinished(task.id, None))
         run.emit(StepFinished(call.id, value, time(), untrusted))
         self._absorb(machine, call)
