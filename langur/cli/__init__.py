@@ -4,6 +4,8 @@ Each module in `commands` is a command, or a few that belong together. It import
 that `--help` is quick.
 """
 
+import sys
+
 import typer
 
 from langur.cli import options
@@ -12,14 +14,17 @@ from langur.cli.commands.audit import audit
 from langur.cli.commands.chat import chat
 from langur.cli.commands.doctor import doctor
 from langur.cli.commands.guard import guard
+from langur.cli.commands.mcp import mcp
 from langur.cli.commands.run import plan, resume, run
 from langur.cli.commands.runs import runs
+from langur.cli.commands.serve import serve, stdio, wants_stdio
 from langur.cli.commands.show import show
 from langur.cli.commands.trust import trust
 from langur.cli.commands.undo import undo
+from langur.cli.commands.worker import worker
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (run, plan, show, resume, runs, answer, undo, chat, doctor, trust):
+for command in (run, plan, show, resume, runs, answer, undo, chat, serve, mcp, worker, doctor, trust):
     app.command()(command)
 app.add_typer(audit, name="audit")
 app.add_typer(guard, name="guard")
@@ -27,8 +32,8 @@ app.add_typer(guard, name="guard")
 
 @app.callback()
 def langur(as_json: options.Json = False) -> None:
-    """LLM agents that plan once."""
+    """LLM agents that plan once. With no command, --json speaks to programs: see `langur --json --help`."""
 
 
 def main() -> None:
-    app(prog_name="langur")
+    (stdio if wants_stdio(sys.argv[1:]) else app)(prog_name="langur")

@@ -37,8 +37,9 @@ class Runner(Protocol):
 
 
 def open_run(settings: Settings, run_id: str, **options: Any) -> Langur:
-    """A stored run, with the operator's connectors, model and guard."""
-    return Langur(run_id=run_id, **{**settings.options(), "interactive": False, **options}).use(settings.things())
+    """A stored run, with the operator's connectors, model and guard. Pass `settings.options()` to share those."""
+    options = {**(options or settings.options()), "interactive": False}
+    return Langur(run_id=run_id, **options).use(settings.things())
 
 
 @dataclass
@@ -56,11 +57,12 @@ class _Going:
 
 
 class LocalRunner:
-    """Runs up to `limit` at once, on the caller's loop. A run that waits for an answer is not held in memory."""
+    """Runs on the caller's loop, each in one of the `slots`. A run that waits for an answer is not held in memory."""
 
-    def __init__(self, open: Callable[[str], Langur], store: Store, limit: int, changed: Callable[[str], None]) -> None:
-        self._open, self._store, self._changed = open, store, changed
-        self._slots = asyncio.Semaphore(limit)
+    def __init__(
+        self, open: Callable[[str], Langur], store: Store, slots: asyncio.Semaphore, changed: Callable[[str], None]
+    ) -> None:
+        self._open, self._store, self._slots, self._changed = open, store, slots, changed
         self._going: dict[str, _Going] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from langur.cli.options import takes_settings
+
+if TYPE_CHECKING:
+    from langur.settings import Settings
+
+
+@takes_settings()
+def mcp(
+    settings: "Settings",
+    named: "Settings",
+    plans: Annotated[list[Path], Argument(metavar="FILE...", help="Saved agents that have a plan.")],
+) -> None:
+    """Offer saved plans as MCP tools, on stdin and stdout."""
+    import asyncio
+    import sys
+    from contextlib import redirect_stdout
+
+    from langur.cli.exits import Exit, exit_on_error
+    from langur.cli.opening import open_file
+    from langur.extras import require
+
+    with exit_on_error(Exit.USAGE), redirect_stdout(sys.stderr):  # a module may print as it is imported
+        require("mcp", "mcp")
+        from langur.serve.tools import load_tools, offer
+
+        tools = load_tools(
+            plans, settings, lambda path, settings: open_file(str(path), settings, named, interactive=False)
+        )
+    asyncio.run(offer(tools))

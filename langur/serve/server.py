@@ -1,0 +1,131 @@
+"""`langur serve`: the application, its page, and its life on a socket."""
+
+import asyncio
+import socket
+from collections.abc import Collection, Mapping
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+import uvicorn
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
+
+from langur import protocol, view
+from langur.conversation import Conversation
+from langur.errors import Conflict, LangurError, StoreError
+from langur.graph import CognitionGraph
+from langur.serve.description import describe
+from langur.serve.door import Door, refusal
+from langur.serve.operator import shared_options
+from langur.serve.routes import route, run_routes, session_routes
+from langur.serve.runner import Runner
+from langur.serve.runs import Busy, Missing, Runs
+from langur.serve.sessions import Session
+from langur.settings import Settings
+from langur.view.assets import asset
+from langur.view.document import _hashed
+
+_STATUSES = {Missing: 404, Conflict: 409, Busy: 429, StoreError: 503, LangurError: 422}
+
+
+class Server(uvicorn.Server):
+    """`hosts` are its names beside loopback's. Without a `runner`, runs go on in this process, `max_runs` at once."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        token: str,
+        hosts: Collection[str] = (),
+        max_runs: int = 64,
+        yolo: bool = False,
+        runner: Runner | None = None,
+        flags: Mapping[str, str] | None = None,
+    ) -> None:
+        options, slots = shared_options(settings, yolo=yolo), asyncio.Semaphore(max_runs)
+        self._runs = Runs(settings, options, slots, runner)
+        self._sessions: dict[str, Session] = {}
+
+        def begin(system_prompt: str) -> Session:
+            return Session(Conversation(settings, system_prompt, **options), slots)
+
+        routers = run_routes(self._runs), session_routes(self._sessions, begin)
+        app = Door(_application(describe(settings, flags or {}), *routers), token, hosts)
+        quiet: dict[str, Any] = {"access_log": False, "log_level": "warning", "server_header": False}
+        super().__init__(uvicorn.Config(app, lifespan="off", ws="none", timeout_graceful_shutdown=5, **quiet))
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await self._runs.resume()
+        await super().startup(sockets)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._runs.closing = True  # first, since uvicorn waits for open streams
+        await asyncio.gather(super().shutdown(sockets), *(session.close() for session in self._sessions.values()))
+        await self._runs.runner.close()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise LangurError(f"The server cannot listen on {host}, port {port}: {error.strerror}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio sets it only on sockets that it made
+    return listener
+
+
+def _application(description: dict[str, Any], *routers: APIRouter) -> FastAPI:
+    # FastAPI's own documentation pages would load their scripts from another site.
+    app = FastAPI(title="Langur", version=description["version"], docs_url=None, redoc_url=None)
+    public, private = APIRouter(), APIRouter()
+
+    @route(public, "GET /healthz")
+    async def health() -> protocol.Ok:
+        return protocol.Ok()
+
+    @route(private, "GET /v1/schema")
+    async def schema() -> dict[str, Any]:
+        return description
+
+    page, viewer = _page(), view.html(CognitionGraph())
+
+    @public.get("/", include_in_schema=False)
+    async def front_page() -> Response:
+        return HTMLResponse(page, headers={"X-Frame-Options": "DENY", "Referrer-Policy": "no-referrer"})
+
+    @public.get("/viewer", include_in_schema=False)
+    async def empty_viewer() -> Response:
+        return HTMLResponse(viewer)
+
+    app.include_router(public)
+    problems: dict[int | str, Any] = {code: {"model": protocol.Problem} for code in ("4XX", 503)}
+    for router in (private, *routers):  # the dependency only tells OpenAPI of what the door checks
+        app.include_router(router, dependencies=[Depends(HTTPBearer())], responses=problems)
+    for kind in (LangurError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+async def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        return refusal(422, protocol.complaint(error.errors()))
+    if isinstance(error, HTTPException):
+        response = refusal(error.status_code, error.detail)
+        response.headers.update(error.headers or {})
+        return response
+    return refusal(next(code for kind, code in _STATUSES.items() if isinstance(error, kind)), str(error))
+
+
+def _page() -> str:
+    markup, style, script = (
+        files("langur.serve").joinpath("page", f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
+    )
+    style = asset("graph.css") + style  # the viewer's colours
+    policy = (
+        f"default-src 'none'; script-src {_hashed(script)}; style-src {_hashed(style)}; img-src data:; "
+        "connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    return Template(markup).substitute(policy=policy, style=style, script=script)

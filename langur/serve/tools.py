@@ -1,0 +1,112 @@
+"""`langur mcp`: saved plans, offered as MCP tools."""
+
+import re
+from collections.abc import Callable, Iterable
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from langur.agent import Langur
+from langur.errors import LangurError, did_you_mean
+from langur.schemas import Schema, conform
+from langur.serve.telling import turn
+from langur.settings import Settings
+from langur.signals import Signal
+from langur.values import Untrusted, preview
+
+Loader = Callable[[Path, Settings], Langur]
+_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+
+
+class PlanTool:
+    """A file is read and checked once, so that what was reviewed is what runs."""
+
+    def __init__(self, path: Path, settings: Settings, load: Loader) -> None:
+        self._saved = load(path, settings)
+        if any(task.plan is None and task.draft is None for task in self._saved.graph.roots):
+            raise LangurError(f"{path} has no plan yet. Make one with: langur plan {path} --save {path}")
+        with TemporaryDirectory() as folder:  # the check is not one of the user's runs
+            trial = load(path, settings.model_copy(update={"store": f"{folder}/runs.db"})).fresh()
+            trial.run(until=Signal.PLAN_DONE)
+            trial.close()
+        graph, plan = trial.graph, trial.plan or ""
+        properties = {
+            name: _schema_like(value)
+            for name, value in graph.run.inputs.items()
+            if not (isinstance(value, str) and value in graph.run.secrets)
+        }
+        goals = " ".join(task.goal for task in graph.roots)
+        self.listing = types.Tool(
+            name=re.sub(r"[^A-Za-z0-9_-]", "_", path.stem)[:64],
+            description=f"{preview(goals)}\n\nIt runs this plan:\n{preview(plan)}",
+            input_schema={
+                "type": "object",
+                "properties": properties,
+                "required": list(properties),  # or a call would quietly get the value that was saved
+                "additionalProperties": False,
+            },
+            annotations=types.ToolAnnotations(read_only_hint=all(step.effect != "write" for step in graph.steps())),
+        )
+
+    async def call(self, arguments: dict[str, Any]) -> types.CallToolResult:
+        try:
+            inputs = conform(arguments, self.listing.input_schema)
+        except ValueError as error:
+            raise LangurError(f"The arguments do not fit {self.listing.name}: {error}") from None
+        # The caller is a model, which may have read anything.
+        agent = self._saved.fresh({name: Untrusted(value) for name, value in inputs.items()})
+        try:
+            result = await agent.arun()
+        finally:
+            await agent.aclose()
+        if result.status != "done":
+            asked = " ".join(preview(request.message, 500) for request in result.requests)
+            raise LangurError(
+                f"The run {agent.run_id} is not finished: it waits for a person. {asked}\n"
+                f"Do not call this tool again for it. Ask the user to run: langur resume {agent.run_id}"
+            )
+        done = turn(agent.graph)
+        content: list[types.ContentBlock] = [types.TextContent(text=done.text or "Done.")]
+        return types.CallToolResult(content=content, structured_content={"result": done.value, "run_id": done.run_id})
+
+
+def _schema_like(value: Any) -> Schema:
+    """The saved value gives the type, and is not shown."""
+    schema: Schema = {"type": _TYPES[type(value)]} if type(value) in _TYPES else {}
+    if isinstance(value, list):
+        kinds = {_TYPES.get(type(item)) for item in value}
+        schema["items"] = {"type": kinds.pop()} if len(kinds) == 1 and None not in kinds else {}
+    return schema
+
+
+def load_tools(paths: Iterable[Path], settings: Settings, load: Loader) -> dict[str, PlanTool]:
+    tools: dict[str, PlanTool] = {}
+    for path in paths:
+        tool = PlanTool(path, settings, load)
+        if tools.setdefault(tool.listing.name, tool) is not tool:
+            raise LangurError(f"Two plans would both be the tool {tool.listing.name!r}. Rename {path}.")
+    return tools
+
+
+async def offer(tools: dict[str, PlanTool]) -> None:
+    """Serve on standard streams, which the library keeps from whatever an action prints or reads."""
+
+    async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[tool.listing for tool in tools.values()])
+
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            if params.name not in tools:
+                raise LangurError(f"There is no tool {params.name!r}.{did_you_mean(params.name, tools)}")
+            return await tools[params.name].call(params.arguments or {})
+        except LangurError as error:
+            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+
+    server = Server("langur", version=version("langur"), on_list_tools=list_tools, on_call_tool=call_tool)
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
