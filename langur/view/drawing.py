@@ -41,7 +41,7 @@ def _card(scene: Scene, item: Item, box: Box) -> str:
         f"<title>{escape(clip(item.label, 300))}</title>",
         f'<rect class="card" width="{width}" height="{box.height:.1f}"/>',
         f'<use class="tile" href="#tile-{card["icon"]}" x="11" y="11"/>',
-        f'<text class="title" x="51" y="22">{escape(card["title"])}</text>',
+        f'<text class="title" x="51" y="{22 if card["detail"] else 31}">{escape(card["title"])}</text>',
         f'<text class="detail" x="51" y="39">{escape(card["detail"])}</text>',
         f'<text class="figures" x="{width - 12}" y="39">{escape(card["figures"])}</text>',
         f'<use class="state" href="#state-{item.state}" x="{width - 27}" y="10"/>',

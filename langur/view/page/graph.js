@@ -59,7 +59,7 @@ function drawCard({ node, held, inside, x, y, width, height }, role) {
     many && !inside && svg("rect", { class: "card under", x: 6, y: 4, width: width - 12, height }),
     svg("rect", { class: "card", width, height }),
     svg("use", { class: "tile", href: `#tile-${node.icon}`, x: 11, y: 11 }),
-    svg("text", { class: "title", x: 51, y: 22 }, node.title + which),
+    svg("text", { class: "title", x: 51, y: node.detail ? 22 : 31 }, node.title + which),
     svg("text", { class: "detail", x: 51, y: 39 }, node.detail),
     svg("text", { class: "figures", x: width - 12, y: 39 }, node.figures),
     svg("use", { class: "state", href: `#state-${node.state}`, x: width - 27, y: 10 }),

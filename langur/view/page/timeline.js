@@ -70,9 +70,13 @@ function drawTimeline() {
   const selected = view.nodes.get(view.selected);
   const picked = (node) => node === selected || node.card === selected;
   const singling = bars.some((bar) => picked(bar.node));
+  const painted = new Set(); // thousands of short bars share a few hundred places
   for (const bar of bars) {
     const { node } = bar;
     const [x, y, long, high] = barRectangle(bar, width, height);
+    const pixel = `${Math.round(x)} ${Math.round(y)} ${Math.round(long)}`;
+    if (painted.has(pixel) && node !== selected && node.state === "done") continue;
+    painted.add(pixel);
     pen.globalAlpha = singling && !picked(node) ? 0.35 : 1;
     pen.fillStyle = colour(URGENT.includes(node.state) ? node.state : node.card.icon);
     pen.beginPath();
@@ -86,7 +90,6 @@ function drawTimeline() {
   }
   pen.globalAlpha = 1;
   for (const { at } of pauses) rule(at, "", 0, "waiting");
-  canvas.dataset.bars = bars.length;
 }
 
 function barAt({ offsetX, offsetY }) {
