@@ -1,0 +1,64 @@
+"""The scripted model. It replies from what the request holds, so a side that loses data gets a wrong answer."""
+
+import json
+import re
+from typing import Any
+
+from benchmarks.jobs.exact import Calculation, Invoices, Lookup
+from benchmarks.jobs.job import Job
+from benchmarks.jobs.judged import Inbox, Quizzes
+
+JOBS: dict[str, type[Job]] = {job.__name__: job for job in (Calculation, Invoices, Quizzes, Lookup, Inbox)}
+INPUTS = "\nInputs: "
+Block = dict[str, Any]
+
+
+def blocks(content: str | list[Block]) -> list[Block]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def text_of(content: str | list[Block]) -> str:
+    return "\n".join(block["text"] for block in blocks(content))
+
+
+def reply(key: str, request: dict[str, Any]) -> tuple[str, list[Block]]:
+    """The kind of call, and the reply's content."""
+    job = JOBS[key]
+    if request.get("tools"):
+        return "turn", _next_turn(job, request["messages"])
+    prompt = "\n".join(text_of(message["content"]) for message in request["messages"])
+    if job.task in prompt and all(f"{name}(" in prompt for name in job.reads):
+        return "plan", blocks(f"```python\n{job.plan}```")
+    *shared, item = re.findall(r"<data[^>]*>\n(.*?)\n</data", prompt, re.DOTALL)
+    return "think", blocks(json.dumps(job.judge("".join(shared), _value(item))))
+
+
+def _next_turn(job: type[Job], messages: list[dict[str, Any]]) -> list[Block]:
+    sent = [block for message in messages for block in blocks(message["content"])]
+    results = {one["tool_use_id"]: _result(one["content"]) for one in sent if one["type"] == "tool_result"}
+    turns, turn = job.turns(json.loads(sent[0]["text"].partition(INPUTS)[2] or "{}")), 0
+    calls = next(turns)
+    while True:
+        ids = [f"toolu_{turn:012}{at:012}" for at in range(len(calls))]
+        if ids[0] not in results:
+            return [
+                {"type": "tool_use", "id": key, "name": name, "input": arguments}
+                for key, (name, arguments) in zip(ids, calls, strict=True)
+            ]
+        try:
+            calls, turn = turns.send([results[key] for key in ids]), turn + 1
+        except StopIteration as end:
+            return blocks(end.value)
+
+
+def _result(content: str | list[Block]) -> Any:
+    """A framework may send a list as one block for each item. No job has a list of one."""
+    values = [_value(block["text"]) for block in blocks(content)]
+    return values if values[1:] else values[0]
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
