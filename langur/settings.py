@@ -153,7 +153,7 @@ def _powers(chosen: Table, folder: Path) -> list[str]:
         "format": True,
         "budget": True,
         "folder": chosen["folder"] == str(folder),
-        "model": isinstance(chosen.get("model"), str),
+        "model": isinstance(model := chosen.get("model"), str) and model.strip().partition("/")[0] != "local",
         "repair": chosen.get("repair") != "auto",
         "workspace": below and "://" not in chosen.get("workspace", "") and all(part[0] != "." for part in below),
     }

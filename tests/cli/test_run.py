@@ -20,13 +20,6 @@ MODEL = ["--model", "openai-generic/local"]
 NOTE = 'workspace.write_file("note.txt", "hi")\nreturn "Noted."'
 
 
-@pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("FORCE_COLOR", raising=False)
-    Path("files").mkdir()
-
-
 def environment(server):
     return os.environ | ({"LANGUR_BASE_URL": server.url} if server else {})
 
@@ -111,16 +104,24 @@ def test_an_input_of_a_saved_agent_keeps_its_type():
         (["agent.json", "--input", "limit=NaN"], "'NaN' is not float"),
         (["agent.json", "--input", "limt=2"], "Did you mean 'limit'?"),
         (["agent.json", "-i", "limit=2", "-i", "limit=3"], "given twice"),
+        (["Count", "--use", "wbe"], "Did you mean 'web'?"),
+        (["Count", "--use", "shell"], "path: Field required"),
+        (["Count", "--budget", "cots=1"], "Did you mean 'cost'?"),
+        (["Count", "--budget", "cost=-1"], "not negative"),
+        (["Count", "--mcp", "python server.py"], "NAME=VALUE"),
+        (["Count", "--import", "absent"], "absent cannot be imported"),
+        (["Count", "--policy", "absent.toml"], "absent.toml cannot be used"),
+        (["Count", "--settings", "absent.toml"], "No such file"),
         (["agent.json", "--save", "files"], "cannot be saved"),
     ],
 )
-def test_wrong_usage_is_explained_before_anything_runs(arguments, message):
+def test_wrong_usage_is_explained_before_anything_runs(langur, arguments, message):
     save('workspace.write_file("note.txt", str(inputs.limit))', limit=1)
     Path("broken.json").write_text("{")
 
-    ended = run(*arguments)
+    ended = langur("run", *arguments)
 
-    assert (ended.returncode, ended.stdout) == (2, "")
+    assert (ended.exit_code, ended.stdout) == (2, "")
     assert message in ended.stderr
     assert not Path("files/note.txt").exists()
 
