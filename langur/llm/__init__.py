@@ -2,6 +2,7 @@
 
 from langur.llm.client import BamlModel
 from langur.llm.config import LLMConfig
+from langur.llm.local import LocalModel
 from langur.llm.model import Model
 
 __all__ = ["LLMConfig", "Model", "choose_model"]
@@ -11,4 +12,6 @@ def choose_model(config: LLMConfig | Model | None) -> Model:
     """The model that `config` stands for. Without one, the environment decides."""
     if config is None:
         config = LLMConfig.from_environment()
-    return BamlModel(config) if isinstance(config, LLMConfig) else config
+    if not isinstance(config, LLMConfig):
+        return config
+    return LocalModel(config) if config.provider == "local" else BamlModel(config)

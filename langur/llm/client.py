@@ -65,21 +65,26 @@ class BamlModel:
     async def reply(self, prompt: Prompt, max_tokens: int | None = None) -> Reply:
         options = client_options(self.config, max_tokens)
         call = render(prompt, cache=marks_cache(self.config))
+        call, options = await self._prepare(prompt, call, options)
         if not _warm_up.cache_info().currsize:
             await asyncio.to_thread(_warm_up)
-        retries = 0 if self._provider.retries_itself else self.config.retries
+        retries = self.config.retries if self._provider.retried else 0
         completion = await with_retries(partial(self._attempt, call, options), retries, partial(self._explain, options))
         return Reply(completion.text, usage_of(completion, self.config), completion.fault)
 
     def client_registry(self) -> Any:
         return self._registry(client_options(self.config))
 
+    async def _prepare(self, prompt: Prompt, call: Call, options: dict[str, Any]) -> tuple[Call, dict[str, Any]]:
+        """What is sent in the end."""
+        return call, options
+
     def _registry(self, options: dict[str, Any]) -> Any:
         _baml()
         from baml_py import ClientRegistry
 
         registry = ClientRegistry()
-        registry.add_llm_client("langur", self.config.provider, options)
+        registry.add_llm_client("langur", self._provider.protocol or self.config.provider, options)
         registry.set_primary("langur")
         return registry
 

@@ -12,6 +12,7 @@ from langur.llm.credentials import VARIABLE, split_secrets
 from langur.llm.providers import PROVIDERS
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
+DEFAULT_LOCAL_MODEL = "unsloth/Qwen3.5-4B-GGUF:Qwen3.5-4B-Q4_K_M.gguf"
 
 _URL = (
     r"https?://([^\s/?#\[\]]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?([/?]\S*)?|env\.\w+",
@@ -28,7 +29,7 @@ _ADDRESS_OPTIONS = {
 
 
 class LLMConfig(BaseModel):
-    """One of BAML's providers, and its options. An option `"env.NAME"` is read from that variable."""
+    """One of BAML's providers or `local`, and its options. An option `"env.NAME"` is read from that variable."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
@@ -39,10 +40,14 @@ class LLMConfig(BaseModel):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read `provider/model`. `LANGUR_BASE_URL` gives the endpoint."""
+        """Read `provider/model`, or `local`. `LANGUR_BASE_URL` gives the endpoint of any other than a local model."""
         provider, _, model = text.strip().partition("/")
+        if provider == "local":
+            return cls(provider=provider, options={"model": model or DEFAULT_LOCAL_MODEL})
         if not model:
-            raise ModelError(f"Name a model as provider/model, such as anthropic/{DEFAULT_MODEL}: got {text!r}.")
+            raise ModelError(
+                f"Name a model as provider/model, such as anthropic/{DEFAULT_MODEL}, or as local: got {text!r}."
+            )
         options = {"model": model}
         if provider in PROVIDERS and (url := os.environ.get("LANGUR_BASE_URL")):
             options[PROVIDERS[provider].endpoint] = url
@@ -58,7 +63,7 @@ class LLMConfig(BaseModel):
 
     @property
     def model(self) -> str:
-        default = DEFAULT_MODEL if self.provider == "anthropic" else ""
+        default = {"anthropic": DEFAULT_MODEL, "local": DEFAULT_LOCAL_MODEL}.get(self.provider, "")
         return str(self.options.get("model") or self.options.get("deployment_id") or default)
 
     def without_secrets(self) -> Self:
@@ -72,6 +77,7 @@ class LLMConfig(BaseModel):
         options, secrets = split_secrets(self.options)
         endpoints = [options[name] for name in ("base_url", "endpoint_url", "resource_name") if name in options]
         return [
+            *([f"the local model {self.model!r}, to download or load"] if self.provider == "local" else []),
             *(f"the model endpoint {endpoint}" for endpoint in endpoints),
             *(f"the environment variable {name}" for name in VARIABLE.findall(str(options))),
             *(f"its own model credential ({name})" for name in secrets),
@@ -89,7 +95,16 @@ class LLMConfig(BaseModel):
         for name, (pattern, kind) in _ADDRESS_OPTIONS.items():
             if name in self.options and not re.fullmatch(pattern, str(self.options[name])):
                 raise ValueError(f"The option {name!r} must be {kind}.")
+        if self.provider == "local":
+            self._check_local()
         return self
+
+    def _check_local(self) -> None:
+        if self.options.keys() & {"base_url", "api_key"}:
+            raise ValueError("Langur serves a local model itself. For your own server, use 'openai-generic'.")
+        for name in ("context", "threads"):
+            if type(value := self.options.get(name, 1)) is not int or value < 1:
+                raise ValueError(f"The option {name!r} must be a whole number above 0.")
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         yield from self.without_secrets().model_dump(exclude_defaults=True).items()

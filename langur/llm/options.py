@@ -1,10 +1,12 @@
 """From a config to the options that BAML is given."""
 
 import os
+from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
-from langur.errors import ModelError
+from langur.errors import ModelError, NotDone
+from langur.extras import require
 from langur.llm.config import LLMConfig
 from langur.llm.credentials import replace_variables, split_secrets
 from langur.llm.providers import Provider, find_provider
@@ -24,6 +26,8 @@ def client_options(config: LLMConfig, max_tokens: int | None = None) -> dict[str
         options[provider.endpoint] = options[provider.endpoint].rstrip("/")
     elif config.provider == "openai-generic":
         raise ModelError('openai-generic needs an endpoint: set LANGUR_BASE_URL, or the option "base_url".')
+    elif config.provider == "local":
+        _require_runtime()
     _add_key(options, config, provider)
 
     *groups, name = _limit_path(config)
@@ -41,7 +45,8 @@ def reply_limit(config: LLMConfig, max_tokens: int | None = None) -> int:
     group = config.options
     for step in groups:
         group = group.get(step, {})
-    limit = int(group.get(name) or config.options.get("max_tokens") or MAX_TOKENS)
+    default = find_provider(config.provider, config.model).defaults.get("max_tokens", MAX_TOKENS)
+    limit = int(group.get(name) or config.options.get("max_tokens") or default)
     return limit if max_tokens is None else min(limit, max_tokens)
 
 
@@ -57,6 +62,15 @@ def withheld_advice(config: LLMConfig) -> str:
         "are not sent to a custom endpoint in their place. Pass llm_config= when loading, "
         'or give the key as "env.NAME" before saving.'
     )
+
+
+def _require_runtime() -> None:
+    try:
+        for module in ("xllamacpp", "huggingface_hub"):
+            if not find_spec(module):  # only the engine's process loads them
+                require(module, "local")
+    except NotDone as error:
+        raise ModelError(str(error)) from None
 
 
 def _limit_path(config: LLMConfig) -> tuple[str, ...]:
@@ -80,6 +94,7 @@ def _add_key(options: dict[str, Any], config: LLMConfig, provider: Provider) -> 
             f"No model is configured: {config.provider}/{config.model} has no key. Do one of these:\n"
             f"  - set {provider.key_variable}\n"
             "  - set LANGUR_MODEL=provider/model with that provider's key, or with LANGUR_BASE_URL\n"
+            "  - with no account, set LANGUR_MODEL=local or pass --model local: it downloads an open model (2.7 GB)\n"
             '  - pass llm_config=LLMConfig(provider="openai", options={"model": ..., "api_key": ...})\n'
             "  - in a test, pass llm_config=ScriptedModel(...), from langur.testing"
         )

@@ -17,6 +17,8 @@ def usage_of(completion: Completion, config: LLMConfig) -> Usage:
 
 
 def _cost(completion: Completion, config: LLMConfig) -> float | None:
+    if config.provider == "local":
+        return 0.0
     import genai_prices
 
     tokens = genai_prices.Usage(

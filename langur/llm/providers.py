@@ -16,7 +16,8 @@ class Provider:
     limit: tuple[str, ...] = ("max_tokens",)  # the path to the option that bounds a reply
     endpoint: str = "base_url"
     ambient: bool = False  # its SDK finds credentials by itself, and cannot be told not to
-    retries_itself: bool = False  # likewise, so that Langur's retries would multiply its own
+    retried: bool = True  # not where Langur's tries would multiply its SDK's, or no failure passes
+    protocol: str | None = None  # BAML's provider, where that has another name
     serves_claude: bool = False  # and passes on the marks without which Claude caches nothing
     defaults: dict[str, Any] = field(default_factory=dict)
 
@@ -35,6 +36,13 @@ PROVIDERS = {
     ),
     "openai-generic": Provider(responses.openai_chat),
     "ollama": Provider(responses.openai_chat),
+    "local": Provider(
+        responses.openai_chat,
+        retried=False,
+        protocol="openai-generic",
+        # Calls wait in line for a slow machine, so none is timed out.
+        defaults={"context": 32_768, "max_tokens": 4_096, "temperature": 0, "http": {"request_timeout_ms": 0}},
+    ),
     "openrouter": Provider(
         responses.openai_chat, "OPENROUTER_API_KEY", "openrouter.ai", "openrouter", serves_claude=True
     ),
@@ -49,7 +57,7 @@ PROVIDERS = {
         limit=("inference_configuration", "max_tokens"),
         endpoint="endpoint_url",
         ambient=True,
-        retries_itself=True,
+        retried=False,
         serves_claude=True,
     ),
 }

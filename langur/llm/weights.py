@@ -1,0 +1,57 @@
+"""From the name of a local model to a GGUF file on this disk."""
+
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from langur.errors import ModelError
+
+QUANTIZATION = "Q4_K_M"
+
+_ON_THE_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(.+))?")
+_PART = re.compile(r"-00001-of-(\d{5})(?=\.gguf$)")
+
+
+def find_weights(model: str) -> Path:
+    """`model` is a path that ends in .gguf, or `owner/repository` with an optional `:quantization` or `:file`."""
+    named = _ON_THE_HUB.fullmatch(model)
+    if named and (named[2] or not model.endswith(".gguf")):
+        return _from_hub(named[1], named[2] or QUANTIZATION)
+    if not model.endswith(".gguf"):
+        raise ModelError("Name it as local/owner/repository, local/owner/repository:Q8_0 or local/path/to/file.gguf.")
+    if not (path := Path(model).expanduser().absolute()).is_file():
+        raise ModelError(f"There is no file {path}.")
+    return path
+
+
+def _from_hub(repository: str, wanted: str) -> Path:
+    from huggingface_hub import constants, hf_hub_download, list_repo_files, try_to_load_from_cache
+
+    def fetch(name: str) -> Path:
+        if isinstance(cached := try_to_load_from_cache(repository, name), str):
+            return Path(cached)
+        print(f"Downloading {name} from {repository} to {constants.HF_HUB_CACHE}", file=sys.stderr, flush=True)
+        return Path(hf_hub_download(repository, name))
+
+    # A copy that is here is used as it is, so that a start needs no network.
+    snapshots = Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}").glob("snapshots/*")
+    names = {file.relative_to(folder).as_posix() for folder in snapshots for file in folder.rglob("*.gguf")}
+    if len(_matching(names, wanted)) != 1:
+        names = {name for name in list_repo_files(repository) if name.endswith(".gguf")}
+    if len(found := _matching(names, wanted)) != 1:
+        choices = ", ".join((found or sorted(names))[:40])
+        advice = f"Put one of these after a colon: {choices}" if names else "Look for a repository named ...-GGUF."
+        raise ModelError(f"{repository} has {len(found) or 'no'} GGUF files for {wanted}. {advice}")
+    first = fetch(found[0])
+    if split := _PART.search(found[0]):  # llama.cpp looks for the other parts beside the first
+        for part in range(2, int(split[1]) + 1):
+            fetch(_PART.sub(f"-{part:05}-of-{split[1]}", found[0]))
+    return first
+
+
+def _matching(names: Iterable[str], wanted: str) -> list[str]:
+    if wanted in names:
+        return [wanted]
+    ending = re.compile(rf"(^|[-./]){re.escape(wanted)}\.gguf$", re.IGNORECASE)
+    return sorted(name for name in names if ending.search(_PART.sub("", name)) and "mmproj" not in name)
