@@ -6,7 +6,7 @@ import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from contextvars import ContextVar
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from langur.errors import Conflict, StoreError
@@ -28,6 +28,7 @@ CREATE TABLE IF NOT EXISTS langur_blobs (
 CREATE TABLE IF NOT EXISTS langur_answers (
     run text REFERENCES langur_runs ON DELETE CASCADE, request text, body bytea, PRIMARY KEY (run, request));
 CREATE TABLE IF NOT EXISTS langur_owners (run text PRIMARY KEY, claim bigint, presence bigint, turn float8);
+CREATE TABLE IF NOT EXISTS langur_identity AS SELECT gen_random_uuid()::text AS id;
 """
 # A process holds the advisory lock `presence` for as long as it is connected, so a free lock means a dead owner.
 _CLAIM = """
@@ -60,20 +61,6 @@ UNION ALL SELECT 'blob', 0, 0, hash, body FROM langur_blobs WHERE run = %(run)s 
 UNION ALL SELECT 'count', entries, 0, NULL, NULL FROM langur_runs WHERE id = %(run)s
 ORDER BY 2
 """
-_turn: ContextVar[tuple[str, float] | None] = ContextVar("turn", default=None)
-
-
-@contextmanager
-def taking_turn(run: str, turn: float) -> Iterator[None]:
-    """Within this, owning the run takes it from an owner with an earlier turn, alive or not, and fences that one off.
-
-    An owner who has no turn takes a run only from the dead, and loses it to nobody.
-    """
-    token = _turn.set((run, turn))
-    try:
-        yield
-    finally:
-        _turn.reset(token)
 
 
 class PostgresStore:
@@ -82,15 +69,31 @@ class PostgresStore:
         self.name = self._database.name
         self._mutex = threading.RLock()
         self._claims: dict[str, int] = {}
+        self._taken: str | None = None
         self._presence: tuple[Connection[Any], int] | None = None
 
     @contextmanager
     def own(self, run: str) -> Iterator[None]:
-        claim, turn = secrets.randbits(63), _turn.get()
+        with nullcontext() if run == self._taken else self._claiming(run, None):
+            yield
+
+    @contextmanager
+    def take(self, run: str, turn: float) -> Iterator["PostgresStore"]:
+        """Own a run, even if an owner with an earlier turn is still alive. That one can commit nothing more.
+
+        Gives a view of the store in which the run is owned already. Whoever used `own` keeps a run while alive.
+        """
+        with self._claiming(run, turn):
+            view = copy(self)
+            view._taken, view._claims, view._presence = run, {run: self._claims[run]}, None
+            yield view
+
+    @contextmanager
+    def _claiming(self, run: str, turn: float | None) -> Iterator[None]:
+        claim = secrets.randbits(63)
         with self._mutex, self._database.explained():
             connection, presence = self._be_present()
-            values = run, claim, presence, turn[1] if turn and turn[0] == run else None
-            if run in self._claims or not connection.execute(_CLAIM, values).rowcount:
+            if run in self._claims or not connection.execute(_CLAIM, (run, claim, presence, turn)).rowcount:
                 raise Conflict(f"The run {run!r} in {self.name} is being run by someone else.")
             self._claims[run] = claim
         try:
@@ -130,6 +133,10 @@ class PostgresStore:
     def delete(self, run: str) -> None:
         with self.own(run):
             self._database.rows("DELETE FROM langur_runs WHERE id = %s", [run])
+
+    def identity(self) -> str:
+        """The same by whatever URL the store is reached, and different for every other store."""
+        return str(self._database.rows("SELECT id FROM langur_identity")[0][0])
 
     def leave_answer(self, run: str, request: str, answer: str) -> bool:
         """Leave an answer for the run's owner to commit. Says whether it is the first to this request."""

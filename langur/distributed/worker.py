@@ -1,0 +1,117 @@
+"""A worker: it takes each run that Temporal gives it as far as it can go without a person."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.worker import Worker
+
+from langur.agent import Langur
+from langur.distributed.cluster import CANCEL, Cluster
+from langur.distributed.workflow import ADVANCE, RunWorkflow
+from langur.errors import Conflict
+from langur.secret import scrub
+from langur.serve.history import ENDED, History, status_of
+from langur.serve.runner import LocalRunner, open_run
+from langur.settings import Settings
+from langur.store import Store
+
+_BEAT_SECONDS = 1.0
+_LOOK_SECONDS = 0.5
+log = logging.getLogger("langur")
+
+
+async def work(
+    settings: Settings, address: str, stop: asyncio.Event, *, runs: int = 50, ready: Callable[[], object] = bool
+) -> None:
+    """Work on up to `runs` runs at once. When `stop` is set, hand them back and return."""
+    cluster = Cluster(settings, address)
+    settings.things()  # a faulty setting must stop this worker, not fail each run that it is given
+
+    @activity.defn(name=ADVANCE)
+    async def advance(run_id: str) -> bool:
+        beating = asyncio.create_task(_beat())
+        try:
+            with cluster.store.take(run_id, activity.info().started_time.timestamp()) as store:
+                status = await _Attempt(settings, cluster, store, run_id).make()
+        except Exception as error:
+            log.warning("The run %s is handed back: %s", run_id, scrub(str(error)))
+            status = "interrupted"
+        finally:
+            beating.cancel()
+        if status not in (*ENDED, "waiting"):  # an error's own words may hold data, and would be kept in the history
+            raise ApplicationError(
+                "The run was handed back. See the worker's log.", category=ApplicationErrorCategory.BENIGN
+            )
+        return status in ENDED
+
+    worker = Worker(
+        await cluster.client(),
+        task_queue=cluster.queue,
+        workflows=[RunWorkflow],
+        activities=[advance],
+        max_concurrent_activities=runs,
+        max_cached_workflows=0,  # a waiting run costs no memory here, and is tied to no worker
+        max_heartbeat_throttle_interval=timedelta(seconds=_BEAT_SECONDS),
+        graceful_shutdown_timeout=timedelta(seconds=30),
+    )
+    with cluster.explained():
+        async with worker:
+            ready()
+            await stop.wait()
+
+
+async def _beat() -> None:
+    while True:
+        activity.heartbeat()
+        await asyncio.sleep(_BEAT_SECONDS)
+
+
+class _Attempt:
+    """One turn at a run, which is owned throughout."""
+
+    def __init__(self, settings: Settings, cluster: Cluster, store: Store, run_id: str) -> None:
+        self._settings, self._cluster, self._store, self._id = settings, cluster, store, run_id
+        self._runner = LocalRunner(self._open, store, asyncio.Semaphore(), self._changed)
+        self._stopped = asyncio.Event()
+
+    async def make(self) -> str:
+        """Gives the run's status afterwards."""
+        history = History.read(self._store, self._id)
+        if history is None or history.status in ENDED:  # running a failed run again would repeat its failed step
+            return history.status if history else "cancelled"
+        self._graph = history.graph
+        try:
+            if not await self._take_answers() and history.status != "waiting":
+                await self._runner.start(self._id)
+            while len(self._runner) and not activity.is_worker_shutdown():
+                self._stopped.clear()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._stopped.wait(), _LOOK_SECONDS)
+                await self._take_answers()
+        finally:
+            await self._runner.close()
+        return status_of(self._store.read(self._id)[0])
+
+    async def _take_answers(self) -> bool:
+        left = self._cluster.left_for(self._graph)
+        if CANCEL in left:
+            await self._runner.cancel(self._id)
+            return True
+        for request_id, (value, detail) in left.items():
+            with suppress(Conflict):  # an earlier answer has closed this request too
+                await self._runner.answer(self._id, request_id, value, result=detail)
+        return bool(left)
+
+    def _open(self, run_id: str) -> Langur:
+        agent = open_run(self._settings, run_id, **self._settings.options() | {"store": self._store})
+        self._graph = agent.graph
+        return agent
+
+    def _changed(self, _: str) -> None:
+        if not len(self._runner):
+            self._stopped.set()

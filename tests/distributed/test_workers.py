@@ -1,0 +1,126 @@
+"""Runs on Temporal's workers."""
+
+import asyncio
+import base64
+import json
+import re
+from contextlib import asynccontextmanager
+
+import pytest
+from fleet import Fleet, until
+from services import PASSWORD, free_port
+from temporalio.client import Client
+
+from langur.distributed import TemporalRunner, work
+from langur.errors import Conflict, LangurError, StoreError
+from langur.settings import Settings
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    with Fleet(tmp_path, silence=5) as fleet:
+        yield fleet
+
+
+@asynccontextmanager
+async def working(fleet):
+    stop = asyncio.Event()
+    worker = asyncio.create_task(work(fleet.settings, fleet.address, stop))
+    try:
+        yield
+    finally:
+        stop.set()
+        await worker
+
+
+def test_no_effect_is_repeated_or_lost_when_one_worker_is_killed_and_another_paused(fleet):
+    outcome = asyncio.run(fleet.survive_faults(runs=6, steps=20, at_once=2))
+
+    assert set(outcome["statuses"]) <= {"done", "waiting"} and set(outcome["requests"]) <= {"in_doubt"}
+    assert outcome["commits by the paused worker after it woke"] == 0
+    assert outcome["statuses after the answers"] == {"done": 6}
+    assert (outcome["effects"], outcome["effects repeated"], outcome["audit verifies"]) == (120, 0, True)
+
+
+@pytest.mark.parametrize("owned", [True, False])
+def test_of_two_answers_at_once_one_counts_whether_or_not_a_worker_owns_the_run(fleet, owned):
+    async def main():
+        plan = "for n in parallel([0, 1]):\n    if n:\n        wait_for('go')\n    else:\n        pay(ask('Whom?'))"
+        await fleet.add("one", plan)
+        if not owned:
+            (fleet.folder / "go").touch()
+        async with working(fleet):
+            await fleet.runner.start("one")
+            (request,) = await until(lambda: fleet.history("one").graph.requests())
+            await until(lambda: fleet.history("one").status == ("running" if owned else "waiting"))
+            with pytest.raises(LangurError, match="must be"):
+                await fleet.runner.answer("one", request.id, ["not", "text"])
+            other = TemporalRunner(fleet.settings, fleet.address)
+            answers = fleet.runner.answer("one", request.id, "ann"), other.answer("one", request.id, "bob")
+            first, second = await asyncio.gather(*answers, return_exceptions=True)
+            assert first is None and isinstance(second, Conflict)
+            await until(fleet.effects)
+            (fleet.folder / "go").touch()
+            assert (await fleet.settled("one")).status == "done"
+
+    asyncio.run(main())
+    assert fleet.effects() == ["ann"]
+
+
+def test_a_cancelled_or_failed_run_stays_so(fleet):
+    async def main():
+        await fleet.add("queued", "pay('never')")
+        await fleet.add("running", "pay('first')\nwait_for('go')\npay('never')")
+        await fleet.add("failed", "assert not pay('once')")
+        await fleet.runner.start("queued")
+        await fleet.runner.cancel("queued")
+        async with working(fleet):
+            await fleet.runner.start("running")
+            await until(fleet.effects)
+            await fleet.runner.cancel("running")
+            await fleet.runner.start("failed")
+            await fleet.settled("failed")
+            (fleet.folder / "go").touch()
+            before = [fleet.history(name).entries for name in names]
+            await asyncio.gather(*map(fleet.runner.start, names))
+            for name in names:
+                await (await workflow_of(fleet, name)).result()
+            assert [fleet.history(name).entries for name in names] == before
+
+    names = "queued", "running", "failed"
+    asyncio.run(main())
+    assert [fleet.history(name).status for name in names] == ["cancelled", "cancelled", "failed"]
+    assert fleet.effects() == ["first", "once"]
+
+
+def test_a_worker_that_is_stopped_hands_its_runs_on_and_temporal_sees_only_their_ids(fleet):
+    async def main():
+        await fleet.add("one", "pay(inputs.who)\nwait_for('go')\nreturn pay(ask('private?'))", who="private-input")
+        async with working(fleet):
+            await fleet.runner.start("one")
+            await until(fleet.effects)
+        assert fleet.history("one").status == "interrupted"
+        (fleet.folder / "go").touch()
+        async with working(fleet):
+            (request,) = (await fleet.settled("one")).graph.requests()
+            await fleet.runner.answer("one", request.id, "private-answer")
+            workflow = await workflow_of(fleet, "one")
+            await workflow.result()
+        return (await workflow.fetch_history()).to_json()
+
+    history = asyncio.run(main())
+    assert fleet.effects() == ["private-input", "private-answer"]
+    payloads = {json.loads(base64.b64decode(data)) for data in re.findall('"data": "(.*)"', history)}
+    assert payloads - {True, False} == {"one", 5}
+    assert "private" not in history and PASSWORD not in history
+
+
+def test_what_is_missing_is_named(fleet, tmp_path):
+    with pytest.raises(LangurError, match="--store postgresql://"):
+        TemporalRunner(Settings(store=str(tmp_path / "runs.db")), fleet.address)
+    with pytest.raises(StoreError, match=r"Temporal at 127\.0\.0\.1"):
+        asyncio.run(TemporalRunner(fleet.settings, f"127.0.0.1:{free_port()}").start("one"))
+
+
+async def workflow_of(fleet, run_id):
+    return (await Client.connect(fleet.address)).get_workflow_handle(f"langur-{fleet.store.identity()}/{run_id}")
