@@ -1,7 +1,10 @@
 """What a person may answer to a request, and asking at a terminal."""
 
 import json
+import os
 import sys
+import threading
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -9,7 +12,8 @@ from langur.budget import Budget
 from langur.errors import LangurError
 from langur.graph.nodes import Request
 from langur.schemas import Schema, conform, describe
-from langur.terminal import printable, terminal
+from langur.terminal import at_terminal, printable, read_line, terminal
+from langur.threads import in_thread
 from langur.values import to_data
 
 YES_OR_NO: Schema = {"type": "boolean"}
@@ -49,13 +53,30 @@ def read_typed(text: str, schema: Schema) -> Any:
     raise ValueError(f"{text!r} is not {'yes or no' if schema == YES_OR_NO else describe(schema)}.")
 
 
-def ask_at_terminal(question: str, schema: Schema) -> Any:
+async def ask_in_turn(question: str, schema: Schema) -> Any:
+    """Ask from a run. If it is cancelled, the question lets go of the terminal and reads nothing more."""
+    over = threading.Event()
+
+    def read() -> str:
+        if (line := read_line(over)) is None:
+            raise EOFError
+        return line.rstrip("\r\n")
+
+    try:
+        return await in_thread(
+            ask_at_terminal, question, schema, read if at_terminal() and os.name == "posix" else None
+        )
+    finally:
+        over.set()
+
+
+def ask_at_terminal(question: str, schema: Schema, read: Callable[[], str] | None = None) -> Any:
     """Ask until the answer fits. Raises EOFError if the input ends."""
     hint = {"string": "", "boolean": " [y/n]"}.get(schema.get("type", ""), f" ({describe(schema)})")
     with terminal:
         while True:
             print(f"{printable(question + hint)} ", end="", file=sys.stderr, flush=True)
             try:
-                return read_typed(input(), schema)
+                return read_typed((read or input)(), schema)
             except ValueError as error:
                 print(printable(str(error)), file=sys.stderr)

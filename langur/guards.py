@@ -8,6 +8,7 @@ from typing import Any
 from langur.actions import Action
 from langur.errors import LoadError
 from langur.guard import WATCHED_ARGUMENTS, Call, Decision, Guard, MemoryGuardStore, Policy, SQLiteGuardStore, read_mode
+from langur.guard.arguments import named
 
 
 def describe_guard(guard: Guard, more: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -50,7 +51,9 @@ class Guards:
         if not self.is_default or action.destructive or action.needs_approval:
             return False
         for name, value in arguments.items():
-            if type(value) is dict or type(value) is list or name.lower() in WATCHED_ARGUMENTS:
+            if name.lower() in WATCHED_ARGUMENTS or (
+                type(value) in (dict, list) and any(named(value, WATCHED_ARGUMENTS))
+            ):
                 return False
         return True
 

@@ -50,7 +50,7 @@ class Review:
             for step in steps:
                 reason = {"asks": step.will_ask, "blocked": step.blocked}.get(part.name)
                 lines.append(f"  line {step.line}: {step.text}" + f" ({reason})" * bool(reason))
-        return "\n".join(lines) or "It only reads."
+        return "\n".join(lines) or "It changes nothing."
 
 
 def accept(run: Run, task: Task, plan: str, untrusted: str | None = None) -> None:

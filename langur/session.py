@@ -14,7 +14,7 @@ from langur.runtime import Runtime
 from langur.secret import Secret
 from langur.signals import Signal
 from langur.usage import Usage
-from langur.values import preview, to_data
+from langur.values import copy_data, preview
 from langur.work import Run
 from langur.workers.plan import explain
 
@@ -34,7 +34,7 @@ class Result:
     @classmethod
     def of(cls, graph: CognitionGraph, *, signalled: bool = False) -> "Result":
         if Signal.EXECUTE_DONE(graph):
-            values = [to_data(task.result) for task in graph.roots]
+            values = [copy_data(task.result) for task in graph.roots]
             return cls("done", values[0] if len(values) == 1 else values, [], graph.run.usage)
         requests = graph.requests()
         return cls("waiting" if requests and not signalled else "paused", None, requests, graph.run.usage)

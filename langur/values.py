@@ -1,6 +1,7 @@
 """Data: the values that travel between steps. JSON, plus bytes and non-finite floats."""
 
 import json
+import marshal
 from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass
 from datetime import date
@@ -89,6 +90,12 @@ def to_data(value: Any, tick: Callable[[], None] | None = None, depth: int = 0) 
     return to_data(_dump(value), tick, depth + 1)
 
 
+def copy_data(data: T) -> T:
+    """A deep copy of what is data already. Ten times as fast as `to_data`."""
+    copied: T = marshal.loads(marshal.dumps(data, 2)) if type(data) in (dict, list) else data
+    return copied
+
+
 def _key(key: Any, owner: Mapping[Any, Any]) -> str:
     try:
         (text,) = to_jsonable_python({key: None})
@@ -149,7 +156,11 @@ def _name_bytes(value: bytes) -> str:
 
 
 def digest(value: Any) -> str:
-    return sha256(to_text(value, sort_keys=True).encode(errors="surrogatepass")).hexdigest()[:32]
+    return _hash(to_text(value, sort_keys=True))
+
+
+def _hash(text: str) -> str:
+    return sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 def preview(value: Any, limit: int = 2000) -> str:
@@ -177,7 +188,7 @@ def brief(value: Any) -> Any:
         return value
     if type(value) is bytes:
         return _name_bytes(value)
-    text = to_text(value)
+    text = to_text(value, sort_keys=True)
     if len(text) <= BRIEF_CHARS:
-        return json.loads(text, parse_constant=str)
-    return f"{text[:120]}… [{len(text):,} characters, sha256 {digest(value)}]"
+        return json.loads(to_text(value), parse_constant=str)
+    return f"{text[:120]}… [{len(text):,} characters, sha256 {_hash(text)}]"

@@ -1,6 +1,6 @@
 from typing import Any
 
-from langur.answers import ask_at_terminal
+from langur.answers import ask_in_turn
 from langur.connector import Connector, action
 from langur.errors import NotDone
 from langur.terminal import printable, terminal
@@ -17,9 +17,9 @@ class Terminal(Connector):
             print("[OUTPUT]", printable(content if isinstance(content, str) else to_text(content)), flush=True)
 
     @action(tags=["input"], idempotent=True)
-    def input(self, prompt: str = "") -> str:
+    async def input(self, prompt: str = "") -> str:
         """Read a line that the user types."""
         try:
-            return str(ask_at_terminal(prompt, {"type": "string"}))
+            return str(await ask_in_turn(prompt, {"type": "string"}))
         except (EOFError, OSError):
             raise NotDone("There is no input to read. Use ask(...), which can wait for an answer.") from None

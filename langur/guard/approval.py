@@ -3,8 +3,6 @@
 import asyncio
 import inspect
 import json
-import os
-import select
 import sys
 import threading
 from collections.abc import Awaitable, Callable
@@ -14,14 +12,13 @@ from typing import Any
 from langur.guard.calls import Call, Decision
 from langur.guard.masking import QUESTION_CHARS, mask, mask_text
 from langur.guard.rules import Ruling
-from langur.terminal import printable, terminal
+from langur.terminal import printable, read_line, terminal
 from langur.threads import in_thread
 
 Answer = bool | str | Decision
 Approver = Callable[[Call, str], Answer | Awaitable[Answer]]
 
 _KEYS = {"a": "allow", "y": "allow", "yes": "allow", "h": "hour", "d": "deny", "n": "deny", "no": "deny", "": "deny"}
-_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ def _converse(ruling: Ruling, over: threading.Event) -> Answer:
         _say(_question(ruling))
         while True:
             _say(f"[a]llow, [d]eny (and why), or allow {scope} for an [h]our? ")
-            line = _read_line(over)
+            line = read_line(over)
             if line is None:
                 _say("\nNot answered, so not allowed.\n")
                 return False
@@ -107,17 +104,3 @@ def _question(ruling: Ruling) -> str:
 
 def _say(words: str) -> None:
     print(printable(words), end="", file=sys.stderr, flush=True)
-
-
-def _read_line(over: threading.Event) -> str | None:
-    """Not `input`, which could not be called off, and would steal the next line that the program wants."""
-    typed = b""
-    while not typed.endswith((b"\n", b"\r")):
-        ready = select.select([sys.stdin], [], [], _POLL_SECONDS)[0]
-        if over.is_set():
-            return None
-        if ready:
-            if not (more := os.read(sys.stdin.fileno(), 4096)):
-                return None
-            typed += more
-    return typed.decode(errors="replace")

@@ -82,11 +82,16 @@ def _open(value: Any) -> Any:
 
 def named(data: Any, names: Collection[str]) -> Iterator[tuple[str, Any]]:
     """Every value, at any depth, whose key in lower case is one of `names`."""
-    if isinstance(data, dict):
-        yield from ((key.lower(), item) for key, item in data.items() if key.lower() in names)
-    for item in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
-        if isinstance(item, dict | list):
-            yield from named(item, names)
+    pending = [data]
+    for part in pending:
+        if isinstance(part, dict):
+            for key, item in part.items():
+                if key.lower() in names:
+                    yield key.lower(), item
+                if isinstance(item, (dict, list)):
+                    pending.append(item)
+        elif isinstance(part, list):
+            pending += [item for item in part if isinstance(item, (dict, list))]
 
 
 def leaves(data: Any) -> Iterator[Any]:

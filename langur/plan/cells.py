@@ -22,7 +22,7 @@ NOWHERE = Origin()
 def merge(first: Origin, second: Origin) -> Origin:
     if first is NOWHERE or first is second:
         return second
-    if second is NOWHERE:
+    if second is NOWHERE or first == second:
         return first
     steps = tuple(dict.fromkeys(first.steps + second.steps))[-MAX_SOURCES:]
     return Origin(steps, first.untrusted or second.untrusted)
@@ -64,25 +64,28 @@ class Fibers:
             cell.waiters = None
 
     def link(self, source: Cell, target: Cell, origin: Origin = NOWHERE) -> None:
-        def follow() -> Fiber:
-            yield source
+        if source.value is PENDING:
+            self.start(self._follow(source, target, origin))
+        else:
             self.fill(target, source.value, merge(origin, source.origin))
 
-        self.start(follow())
+    def _follow(self, source: Cell, target: Cell, origin: Origin) -> Fiber:
+        yield source
+        self.link(source, target, origin)
 
-    def join(self, cells: Iterable[Cell], *, traced: bool = False) -> Cell:
+    def join(self, cells: Iterable[Cell], joined: Cell | None = None, *, traced: bool = False) -> Cell:
         """A cell that is filled once all of these are."""
-
-        def follow() -> Fiber:
-            origin = NOWHERE
-            for cell in cells:
-                yield cell
-                origin = merge(origin, cell.origin) if traced else origin
-            self.fill(joined, None, origin)
-
-        joined = Cell()
-        self.start(follow())
+        joined = joined or Cell()
+        self.start(self._await_all(cells, joined, traced))
         return joined
+
+    def _await_all(self, cells: Iterable[Cell], joined: Cell, traced: bool) -> Fiber:
+        origin = NOWHERE
+        for cell in cells:
+            if cell.value is PENDING:
+                yield cell
+            origin = merge(origin, cell.origin) if traced else origin
+        self.fill(joined, None, origin)
 
 
 class Order:
@@ -141,6 +144,6 @@ class Loan:
 
     def repay(self, origin: Origin = NOWHERE) -> None:
         order = self.order.whole()
-        self._fibers.link(self._fibers.join([*order.since, order.write]), self._ended)
+        self._fibers.join([*order.since, order.write], self._ended)
         if self._written:
             self._fibers.link(order.write, self._written, origin)

@@ -19,7 +19,7 @@ from langur.plan.program import Invoke
 from langur.plan.pure.bounds import Meter, meter
 from langur.plan.pure.library import DECIMALS
 from langur.plan.sites import Site
-from langur.values import to_data
+from langur.values import copy_data
 
 Position = tuple[int, ...]  # sorts in plan order
 
@@ -43,6 +43,7 @@ class Call:
     write: Cell  # the write just before it
     result: Cell
     arguments: dict[str, Any] = field(init=False)
+    brief: dict[str, Any] | None = None  # the arguments as the graph keeps them, once that is needed
     flat: bool = False  # whether all its arguments are small and cannot be changed
     tainted: dict[str, str] | None = None  # an untrusted source, for each argument that has one
 
@@ -101,7 +102,7 @@ class Machine(Fibers):
 
     def finish(self, call: Call, value: Any, untrusted: str | None = None) -> None:
         if call.invoke.changes_result:
-            value = to_data(value)
+            value = copy_data(value)
             self._born[id(value)] = call.result
         self.fill(call.result, value, Origin((call.id,), untrusted))
 

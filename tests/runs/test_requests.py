@@ -121,6 +121,18 @@ def test_retries_back_off_and_run_out():
     assert isinstance(failure.value.__cause__, NotDone)
 
 
+def test_each_attempt_gets_the_arguments_as_the_plan_gave_them():
+    seen = []
+
+    @action(retries=1)
+    def drain(items: list) -> None:
+        seen.append(items.pop())
+        assert len(seen) == 2
+
+    Langur(plan="drain([1, 2])").use(drain).run()
+    assert seen == [2, 2]
+
+
 def test_a_cancelled_write_is_in_doubt_and_a_cancelled_read_just_runs_again():
     started = []
 

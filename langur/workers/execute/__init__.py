@@ -13,7 +13,7 @@ from langur.plan.sites import TRUSTED_INPUTS
 from langur.plan.walk import Walk
 from langur.review import first_blocked
 from langur.schemas import conform, describe
-from langur.values import to_data
+from langur.values import copy_data
 from langur.work import Job, Run, Worker
 from langur.workers.execute.meter import Meter
 from langur.workers.execute.steps import Steps
@@ -86,14 +86,14 @@ class _Execution(Worker):
         for number, task in enumerate(graph.roots):
             if task.state != "done":
                 origin = Origin((), "inputs") if graph.run.untrusted_inputs else NOWHERE
-                given = {"inputs": Cell(inputs := to_data(graph.run.inputs), origin), TRUSTED_INPUTS: Cell(inputs)}
+                given = {"inputs": Cell(inputs := copy_data(graph.run.inputs), origin), TRUSTED_INPUTS: Cell(inputs)}
                 Walk(machine, self._run.compile(task, task.plan or ""), task, given, (number,))
 
     def _enter(self, machine: Machine, task: Task, call: Call) -> None:
         self._callers[task.id] = self._unplanned.pop(task.id)
         given = {
             name: Cell(
-                to_data(call.arguments.get(name) or empty), Origin(call.origin.steps, (call.tainted or {}).get(name))
+                copy_data(call.arguments.get(name) or empty), Origin(call.origin.steps, (call.tainted or {}).get(name))
             )
             for name, empty in (("data", []), ("inputs", {}))
         }

@@ -5,6 +5,7 @@ import random
 from collections.abc import Awaitable
 from concurrent.futures import Future
 from contextlib import suppress
+from copy import deepcopy
 from inspect import isawaitable
 from typing import Any, NamedTuple
 
@@ -91,8 +92,8 @@ class Attempts:
         self, step: str, action: Action, arguments: dict[str, Any], context: ActionContext | None
     ) -> Returned:
         for attempt in range(action.retries):
-            try:
-                return await self._once(step, action, arguments, context)
+            try:  # on a copy, since a failed attempt may have changed its arguments
+                return await self._once(step, action, deepcopy(arguments), context)
             except Failed as failure:
                 if failure.in_doubt or failure.severity != "ordinary":
                     raise

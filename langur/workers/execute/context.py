@@ -6,7 +6,7 @@ from langur.llm.model import ThinkPrompt
 from langur.llm.replies import read_answer
 from langur.plan.machine import Call
 from langur.schemas import Schema
-from langur.values import preview, to_data
+from langur.values import copy_data, preview, to_data
 from langur.work import Run
 from langur.workers.consult import consult
 
@@ -47,4 +47,4 @@ class Surroundings:
         answer = await consult(
             self._run, task, self._call.id, prompt, lambda text: read_answer(text, schema), reusable=True
         )
-        return to_data(answer)
+        return copy_data(answer)

@@ -4,14 +4,13 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from langur.answers import ask_at_terminal
+from langur.answers import ask_in_turn
 from langur.errors import StoreError
 from langur.graph.events import TaskAdded
 from langur.graph.nodes import Task
 from langur.inputs import input_types
 from langur.llm.replies import TEXT, NoAnswer
 from langur.plan.machine import Call
-from langur.threads import in_thread
 from langur.usage import Usage
 from langur.work import Run, Waiting
 from langur.workers.consult import severity
@@ -47,7 +46,7 @@ async def ask(run: Run, ledger: Ledger, call: Call) -> None:
     if run.interactive and not (request and request.answered):
         await run.journal.commit()
         with suppress(EOFError):
-            return ledger.finish(call, await in_thread(ask_at_terminal, question, schema))
+            return ledger.finish(call, await ask_in_turn(question, schema))
     details: dict[str, Any] = {"action": "ask", "arguments": {"question": question}, "schema": schema}
     return ledger.finish(call, run.request("question", call.id, question, **details).answer)
 

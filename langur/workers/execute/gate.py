@@ -7,7 +7,7 @@ from langur.graph.events import Denied
 from langur.inputs import revealer
 from langur.plan.machine import Call
 from langur.provenance import Provenance
-from langur.values import digest, map_leaves, preview, to_data
+from langur.values import copy_data, digest, map_leaves, preview
 from langur.work import Run
 from langur.workers.execute.attempts import Failed
 from langur.workers.execute.ledger import briefly
@@ -44,7 +44,7 @@ class Gate:
                 raise Failed(str(error), severity="firm") from None
             if fill:
                 return validate(call, map_leaves(call.arguments, fill), secret=True)
-        return validate(call, call.arguments.copy() if call.flat else to_data(call.arguments))
+        return validate(call, call.arguments.copy() if call.flat else copy_data(call.arguments))
 
     def applies(self, call: Call) -> bool:
         return bool(call.untrusted) or not self._run.guards.ignores(call.site.callee, call.arguments)

@@ -14,7 +14,9 @@ from langur.workers.execute.attempts import Failed
 
 
 def briefly(call: Call) -> dict[str, Any]:
-    return call.arguments if call.flat else {key: brief(value) for key, value in call.arguments.items()}
+    if call.brief is None:
+        call.brief = call.arguments if call.flat else {key: brief(value) for key, value in call.arguments.items()}
+    return call.brief
 
 
 class Ledger:
