@@ -276,3 +276,14 @@ def test_a_recording_replays_to_the_verdicts_that_it_had(file):
 
     assert [score.verdict for score in scores] == Recording.load(file).verdicts, scores[-1].reason
     assert "The recording has no reply" not in scores[-1].reason
+
+
+def test_a_commands_timings_and_paths_leave_its_key_the_same():
+    plan = 'think("Why?", shell.run("python -m unittest; pwd"))'
+
+    def keys():
+        model = ScriptedModel([plan], lambda *_: "Unknown.")
+        return list(available(attempt(CHALLENGES["fix_test"], lambda names, _: Watched(model, names))).replies)
+
+    assert len(first := keys()) == 2
+    assert keys() == first
