@@ -45,7 +45,7 @@ def open_run(name: str, settings: Settings, named: Settings) -> Langur:
     run = find_run(name, store)
     entries, blobs = store.read(run)
     document, _ = Document.from_json(entries[0], f"The run {run!r}", blobs)
-    options = _options(document, settings, named, own=True) | {"store": store}
+    options: dict[str, Any] = _options(document, settings, named, own=True) | {"store": store}
     return Langur(run_id=run, **options).use(_things(document, settings, named))
 
 
@@ -96,7 +96,7 @@ def _things(saved: Document, settings: Settings, named: Settings) -> list[Any]:
 
 
 def _options(saved: Document, settings: Settings, named: Settings, *, own: bool) -> dict[str, Any]:
-    options = settings.options() | {"trust": settings.trust}
+    options: dict[str, Any] = settings.options() | {"trust": settings.trust}
     own = settings.trust or (own and saved.run.foreign is None)
     for key, was, chosen in (
         ("llm_config", saved.model, named.model),

@@ -19,15 +19,14 @@ from langur.view.words import count, money
 def run_agent(agent: Langur, *, plan_only: bool = False, yes: bool = False, save: Path | None = None) -> Exit:
     progress, error = Progress(agent), None
     try:
-        try:
-            status = _plan(agent, progress) if plan_only else _run(agent, progress, yes=yes)
-        finally:
-            progress.finish()
+        status = _plan(agent, progress) if plan_only else _run(agent, progress, yes=yes)
     except KeyboardInterrupt:
         status = "interrupted"
+        say("")  # after the terminal's own ^C
     except LangurError as raised:
         status, error = "error" if isinstance(raised, LoadError) else "failed", raised
     finally:
+        progress.finish()
         agent.close()
         if save:
             with exit_on_error(Exit.FAILED):
@@ -95,7 +94,7 @@ def _report(agent: Langur, status: str, error: LangurError | None) -> Exit:
     elif error:
         complain(error)
     else:
-        say("\nInterrupted." if status == "interrupted" else "Nothing was changed.", "yellow")
+        say("Interrupted." if status == "interrupted" else "Nothing was changed.", "yellow")
     if status in ("failed", "interrupted", "declined") and agent.plan:
         say(f"To go on: langur resume {run}", "dim")
     report(outcome(agent, status) | {"error": error and str(error)}, text)
