@@ -28,9 +28,9 @@ class Desktop(Connector):
     """
 
     allow_input: bool = False  # without it, a person approves each use of the mouse or keyboard
-    monitor: int = Field(1, ge=0)  # 0 is all of them as one
+    monitor: int = Field(default=1, ge=0)  # 0 is all of them as one
     filters: list[Filter] = Field(default_factory=lambda: list[Filter]([Downsample(longest=1280)]))
-    pause: float = Field(0.2, ge=0, le=60)  # seconds after each input, for the program to react
+    pause: float = Field(default=0.2, ge=0, le=60)  # seconds after each input, for the program to react
     _turn: asyncio.Lock = PrivateAttr(default_factory=asyncio.Lock)
     _camera: Camera | None = PrivateAttr(None)
     _view: tuple[dict[str, int], tuple[int, int]] | None = PrivateAttr(None)  # the screen's area, and the image's size

@@ -19,7 +19,7 @@ class Shell(Connector):
     path: Path
     programs: list[str] | None = None
     env: dict[str, str | Secret] = Field(default_factory=dict)
-    max_output: int = Field(MAX_OUTPUT, ge=100)
+    max_output: int = Field(default=MAX_OUTPUT, ge=100)
     sandbox: bool = True
 
     _existing = field_validator("path")(existing_folder)

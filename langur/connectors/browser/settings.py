@@ -21,8 +21,8 @@ class Settings(BaseModel):
     vision: bool = False
     filters: list[Filter] = Field(default_factory=lambda: list[Filter]([Marks(), Downsample(), WebP()]))
     viewport: tuple[PositiveInt, PositiveInt] = (1280, 800)
-    timeout: float = Field(10, gt=0)  # seconds for a target to appear
-    load_timeout: float = Field(30, gt=0)  # seconds for a page or a download
+    timeout: float = Field(default=10, gt=0)  # seconds for a target to appear
+    load_timeout: float = Field(default=30, gt=0)  # seconds for a page or a download
 
     @field_validator("allow_hosts", "allow_private")
     @classmethod

@@ -1,7 +1,7 @@
 import logging
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -49,7 +49,7 @@ class MCP(Connector):
     _tools: "list[Tool] | None" = PrivateAttr(default=None)
     _actions: list[Action] = PrivateAttr(default_factory=list)
 
-    def __init__(self, server: str | Secret | list[str | Secret], **settings: Any) -> None:
+    def __init__(self, server: str | Secret | Sequence[str | Secret], **settings: Any) -> None:
         super().__init__(server=server, **settings)
         self.cwd = self.cwd and self.cwd.expanduser().absolute()
         if not isinstance(server, Secret):

@@ -64,8 +64,8 @@ class Memory(Connector):
 
     path: Path = Field(default_factory=_own_file)
     model: str | Path = "Xenova/all-MiniLM-L6-v2"  # a name on Hugging Face, or a folder
-    min_score: float = Field(0.25, ge=-1, le=1)  # the least similarity that counts as relevant
-    task_days: float = Field(90, ge=0)  # how long finished tasks are kept
+    min_score: float = Field(default=0.25, ge=-1, le=1)  # the least similarity that counts as relevant
+    task_days: float = Field(default=90, ge=0)  # how long finished tasks are kept
 
     @field_validator("path")
     @classmethod

@@ -34,8 +34,8 @@ class Api(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     url: str
-    token: str | Secret | None = Field(None, repr=False)  # sent as `Authorization: Bearer`
-    headers: dict[str, str | Secret] = Field({}, repr=False)
+    token: str | Secret | None = Field(default=None, repr=False)  # sent as `Authorization: Bearer`
+    headers: dict[str, str | Secret] = Field(default={}, repr=False)
 
 
 class Answer(TypedDict):
@@ -58,11 +58,11 @@ class Web(Connector):
     allow_hosts: list[str] | None = None  # None: any public host
     allow_private: list[str] | bool = False  # the hosts that may be at a private address
     apis: list[Api] = Field(default_factory=list)
-    tavily_key: str | Secret | None = Field(None, repr=False)
+    tavily_key: str | Secret | None = Field(default=None, repr=False)
     tavily_url: str = "https://api.tavily.com"
     searxng_url: str | None = None
-    timeout: float = Field(30, gt=0)  # seconds for a whole action
-    max_bytes: int = Field(10_000_000, gt=0)
+    timeout: float = Field(default=30, gt=0)  # seconds for a whole action
+    max_bytes: int = Field(default=10_000_000, gt=0)
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
