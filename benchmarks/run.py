@@ -37,7 +37,7 @@ def main() -> None:
     pins = [line for line in PINS.read_text().splitlines() if not line.startswith("#")]
     raw: dict[str, object] = {"format": 1, "machine": machine, "peers": pins, "quick": options.quick}
     print(f"{machine}.{' A quick run: not figures to quote.' * options.quick} Peers: {', '.join(pins)}.\n")
-    bars = {}
+    bars, failed = {}, False
     for name in [options.part] if options.part else PARTS:
         part, start = import_module(f"benchmarks.{name}.table"), time.monotonic()
         if not (rows := part.collect(options.quick, options.only.lower())):
@@ -47,11 +47,13 @@ def main() -> None:
             options.json.write_text(json.dumps(raw, indent=1))
         print(part.report(rows), end="\n\n", flush=True)
         bars |= part.bars(rows)
+        failed |= any("error" in row for row in rows)
         note(f"{name} took {time.monotonic() - start:.0f} s")
     if not raw.keys() & set(PARTS):
         parser.error(f"no row's name holds {options.only!r}")
     if chart and bars:
         chart.write_text(draw(bars), encoding="utf-8")
+    sys.exit(int(failed))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from langur import Langur
 from langur.connectors import Workspace
 
 LANGUR = [sys.executable, "-m", "langur"]
+WARM_UP = 'return workspace.read_file("0.txt")'
 TOKEN = "a-token-for-loopback"
 
 
@@ -47,7 +48,7 @@ def command_line(trial: Trial) -> None:
 
 
 def stdio(trial: Trial) -> None:
-    plans = iter(["return 0", _reader(trial)])
+    plans = iter([WARM_UP, _reader(trial)])
 
     def turn() -> list[dict[str, Any]]:
         print(json.dumps({"type": "user", "text": "Add up the files."}), file=process.stdin, flush=True)
@@ -76,7 +77,7 @@ def http(trial: Trial) -> None:
         greeting = process.stderr.readline()
         assert greeting.startswith("Serving at http://127.0.0.1:"), greeting
         with httpx2.Client(base_url=greeting.split()[-1], headers=headers, timeout=60, trust_env=False) as client:
-            run("return 0")  # keeps the start out of the timing
+            run(WARM_UP)  # keeps the start out of the timing
             with trial.clock():
                 events = run(plan)
     _check(events, trial)

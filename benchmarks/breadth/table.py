@@ -23,7 +23,10 @@ def collect(quick: bool, only: str) -> list[Row]:
             try:
                 rows += call("Langur", "breadth.once", name, sizes, 1 if quick else 3, timeout=MOST_SECONDS)
             except TimeoutExpired:
-                rows.append({"case": name, "n": sizes[-1], "seconds": None})
+                rows.append({"case": name, "error": f"stopped after {MOST_SECONDS} s"})
+            except RuntimeError as error:
+                note(str(error))
+                rows.append({"case": name, "error": str(error).strip().splitlines()[-1]})
     return rows
 
 
@@ -31,8 +34,8 @@ def report(rows: list[Row]) -> str:
     lines, remarks = [], []
     for name in distinct(rows, "case"):
         mine = [row for row in rows if row["case"] == name]
-        if (last := mine[-1])["seconds"] is None:
-            remarks.append(f"**{name}: stopped after {MOST_SECONDS} s.**")
+        if "error" in (last := mine[-1]):
+            remarks.append(f"**{name} failed:** {last['error']}")
         elif name == MEMORY:
             verdict = "met" if last["megabytes"] <= MOST_MEGABYTES else "**missed**"
             remarks.append(
