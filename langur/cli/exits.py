@@ -6,7 +6,6 @@ from enum import IntEnum
 
 import typer
 
-from langur.cli.screen import complain, report
 from langur.errors import LangurError
 
 
@@ -24,6 +23,8 @@ def exit_on_error(code: Exit) -> Iterator[None]:
     try:
         yield
     except LangurError as error:
+        from langur.cli.screen import complain, report  # late, so that any command can import this module
+
         complain(error)
         report({"status": "error", "error": str(error)})
         raise typer.Exit(code) from None

@@ -162,7 +162,7 @@ def test_ctrl_c_saves_the_finished_work():
             errors = process.communicate()[1]
         released.set()
 
-    assert process.returncode == 130
+    assert process.returncode == 130, errors
     assert "Traceback" not in errors
     states = {step.action: step.state for step in Langur.load("stopped.json").graph.steps()}
     assert states["workspace.write_file"] == "done"
