@@ -82,8 +82,8 @@ class LocalModel(BamlModel):
             )
         if failure.startswith("no response"):
             return (
-                f"The process of {self.name} stopped answering. The machine may be short of memory. "
-                f"Run again to restart it.\n{self._engine.last_words()}"
+                f"The process of {self.name} stopped answering ({failure[:200]}). "
+                f"If the machine was short of memory, free some and run again.\n{self._engine.last_words()}"
             ).strip()
         return super()._explain(options, failure)
 

@@ -24,6 +24,7 @@ class Provider:
 
 _COMPLETION_LIMIT = ("max_completion_tokens",)
 _GEMINI_LIMIT = ("generationConfig", "maxOutputTokens")
+_A_DAY = {"request_timeout_ms": 86_400_000}  # local calls wait in line, perhaps for a slow machine
 _OPENAI = Provider(responses.openai_chat, "OPENAI_API_KEY", "api.openai.com", "openai", _COMPLETION_LIMIT)
 
 PROVIDERS = {
@@ -40,8 +41,7 @@ PROVIDERS = {
         responses.openai_chat,
         retried=False,
         protocol="openai-generic",
-        # Calls wait in line for a slow machine, so none is timed out.
-        defaults={"context": 32_768, "max_tokens": 4_096, "temperature": 0, "http": {"request_timeout_ms": 0}},
+        defaults={"context": 32_768, "max_tokens": 4_096, "temperature": 0, "http": _A_DAY},
     ),
     "openrouter": Provider(
         responses.openai_chat, "OPENROUTER_API_KEY", "openrouter.ai", "openrouter", serves_claude=True

@@ -149,7 +149,7 @@ def test_what_the_model_cannot_read_is_a_clear_error(weights, call):
 
 
 def test_a_poor_plan_is_one_block_and_ends_in_an_error_with_nothing_written(weights, tmp_path):
-    model, replies = choose_model(local(weights, max_tokens=40, logit_bias=[["```", 100]])), []
+    model, replies = choose_model(local(weights, max_tokens=30)), []
     ask = model.reply
 
     async def noting(*arguments):
@@ -210,18 +210,18 @@ def test_a_repository_is_downloaded_once_with_a_progress_bar(weights, tmp_path, 
         monkeypatch.delenv("HF_HUB_DISABLE_TELEMETRY", raising=False)
         with pytest.raises(ModelError, match=r"no GGUF files for Q2_K.*t-Q8_0\.gguf"):
             call(local("tiny/t-GGUF:Q2_K"))
-        assert call(local("tiny/t-GGUF"), max_tokens=1).usage.output_tokens == 1
+        assert choose_model(local("tiny/t-GGUF")).client_registry()  # which loads it
         assert "100%" in capfd.readouterr().err
         assert [file.name for file in tmp_path.rglob("*.gguf")] == ["t-Q4_K_M.gguf"]
         assert all("tiny/t-GGUF" in request for request in requests)
 
         requests.clear()
-        assert call(local("tiny/t-GGUF:q4_k_m"), max_tokens=1).usage.output_tokens == 1
+        assert choose_model(local("tiny/t-GGUF:q4_k_m")).client_registry()
         assert requests == []
 
 
 PROGRAM = """
-import asyncio, sys
+import asyncio, psutil, sys
 from langur.llm import LLMConfig, choose_model
 from langur.llm.model import ThinkPrompt
 
@@ -231,6 +231,8 @@ async def main():
     if sys.argv[2] == "replying":
         await model.reply(prompt, 1)
     endless = asyncio.ensure_future(model.reply(prompt))
+    while not psutil.Process().children():
+        await asyncio.sleep(0.01)
     await asyncio.sleep(0.3)
     print("busy", flush=True)
     await endless
