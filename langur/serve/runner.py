@@ -4,18 +4,22 @@ import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
+from inspect import isfunction
 from typing import Any, Protocol
 
+from langur.actions import Action
 from langur.agent import Langur
 from langur.errors import Conflict, LangurError, StoreError
 from langur.graph import CognitionGraph
 from langur.runtime import GRACE_SECONDS
-from langur.secret import scrub
+from langur.secret import Secret, scrub
 from langur.serve.history import conclude
 from langur.settings import Settings
 from langur.store import Store
 
 log = logging.getLogger("langur")
+_action_of = lru_cache(1024)(Action.from_function)  # reading the hints anew would be most of a short run's cost
 
 
 class Runner(Protocol):
@@ -39,7 +43,19 @@ class Runner(Protocol):
 def open_run(settings: Settings, run_id: str, **options: Any) -> Langur:
     """A stored run, with the operator's connectors, model and guard. Pass `settings.options()` to share those."""
     options = {**(options or settings.options()), "interactive": False}
-    return Langur(run_id=run_id, **options).use(settings.things())
+    return equip(Langur(run_id=run_id, **options), settings, is_new=False)
+
+
+def equip(agent: Langur, settings: Settings, *, is_new: bool) -> Langur:
+    """A secret is an input, so a run gets only those that it has already or, if it is new, could use."""
+    run, plan = agent.graph.run, agent.plan
+
+    def fits(secret: Secret) -> bool:
+        could_use = is_new and run.now is None and (plan is None or secret.name in plan)
+        return could_use or any(grant.name == secret.name for grant in run.secrets.values())
+
+    things = [thing for thing in settings.things() if not isinstance(thing, Secret) or fits(thing)]
+    return agent.use([_action_of(thing) if isfunction(thing) else thing for thing in things])
 
 
 @dataclass

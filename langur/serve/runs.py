@@ -16,7 +16,7 @@ from langur.errors import Conflict, LangurError
 from langur.graph import CognitionGraph, events
 from langur.graph.codec import unpack_event
 from langur.serve.history import ENDED, UNDER_WAY, History, Place, events_in, status_after
-from langur.serve.runner import LocalRunner, Runner, open_run
+from langur.serve.runner import LocalRunner, Runner, equip, open_run
 from langur.serve.telling import asking, standing, status_name, tell
 from langur.settings import Settings
 from langur.store import RunInfo, Store
@@ -125,13 +125,15 @@ class Runs:
             changed.set()
 
     def _agent(self, new: protocol.NewRun, **own: Any) -> Langur:
-        options, things = self._options | own, self._settings.things()
+        options = self._options | own | {"inputs": new.inputs}
         if new.agent is None:
-            return Langur(new.task, plan=new.plan, inputs=new.inputs, **options).use(things)
-        saved = json.dumps(new.agent)
-        if new.fresh:
-            saved = Langur.from_json(saved, confine=True).fresh().to_json()
-        return Langur.from_json(saved, confine=True, use=things, inputs=new.inputs, **options)
+            agent = Langur(new.task, plan=new.plan, **options)
+        else:
+            saved = json.dumps(new.agent)
+            if new.fresh:
+                saved = Langur.from_json(saved, confine=True).fresh().to_json()
+            agent = Langur.from_json(saved, confine=True, **options)
+        return equip(agent, self._settings, is_new=True)
 
 
 def _essence(graph: CognitionGraph) -> str:

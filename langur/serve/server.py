@@ -15,9 +15,9 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from langur import protocol, view
+from langur.agent import Langur
 from langur.conversation import Conversation
 from langur.errors import Conflict, LangurError, StoreError
-from langur.graph import CognitionGraph
 from langur.serve.description import describe
 from langur.serve.door import Door, refusal
 from langur.serve.operator import shared_options
@@ -90,7 +90,7 @@ def _application(description: dict[str, Any], *routers: APIRouter) -> FastAPI:
     async def schema() -> dict[str, Any]:
         return description
 
-    page, viewer = _page(), view.html(CognitionGraph())
+    page, viewer = _page(), view.html(Langur("Loading the run").graph)
 
     @public.get("/", include_in_schema=False)
     async def front_page() -> Response:

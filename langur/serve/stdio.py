@@ -22,7 +22,7 @@ def private_streams() -> Iterator[tuple[BinaryIO, BinaryIO]]:
     os.dup2(2, 1)
     # The reader is never closed: that would wait for a thread that is blocked on it.
     with suppress(BrokenPipeError), open(outgoing, "wb") as writer:
-        yield open(incoming, "rb", closefd=False), writer
+        yield os.fdopen(incoming, "rb", closefd=False), writer
 
 
 async def converse(session: Session, incoming: BinaryIO, outgoing: BinaryIO) -> None:

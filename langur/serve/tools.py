@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 
 from langur.agent import Langur
 from langur.errors import LangurError, did_you_mean
-from langur.schemas import Schema, conform
+from langur.schemas import Schema, checker
 from langur.serve.telling import turn
 from langur.settings import Settings
 from langur.signals import Signal
@@ -55,11 +55,11 @@ class PlanTool:
 
     async def call(self, arguments: dict[str, Any]) -> types.CallToolResult:
         try:
-            inputs = conform(arguments, self.listing.input_schema)
+            checker(self.listing.input_schema)(arguments, self.listing.input_schema)
         except ValueError as error:
             raise LangurError(f"The arguments do not fit {self.listing.name}: {error}") from None
         # The caller is a model, which may have read anything.
-        agent = self._saved.fresh({name: Untrusted(value) for name, value in inputs.items()})
+        agent = self._saved.fresh({name: Untrusted(value) for name, value in arguments.items()})
         try:
             result = await agent.arun()
         finally:

@@ -1,0 +1,52 @@
+"""Actions whose effects can be counted from another process: each appends a line to a file in the working folder."""
+
+import asyncio
+import subprocess
+from pathlib import Path
+
+from langur import action
+
+
+def _note(line: str) -> None:
+    with open("effects.txt", "a") as file:
+        file.write(f"{line}\n")
+
+
+@action
+async def pay(to: str) -> str:
+    _note(f"pay {to}")
+    return f"paid {to}"
+
+
+@action(destructive=True)
+async def close_account(name: str) -> str:
+    _note(f"close {name}")
+    return f"closed {name}"
+
+
+@action
+def run_job(command: str) -> None:
+    _note(f"job {command}")
+
+
+@action(effect="read")
+async def wait_for_clearing() -> None:
+    while not Path("cleared").exists():
+        await asyncio.sleep(0.05)
+
+
+@action
+async def pay_slowly(to: str) -> None:
+    _note(f"pay {to}")
+    await wait_for_clearing()
+
+
+@action(effect="read")
+def chatter() -> str:
+    print('{"type": "turn", "text": "printed"}', flush=True)
+    return subprocess.run(["sh", "-c", "echo from a child; cat >&2"], check=True).args[0]
+
+
+@action(effect="pure")
+def oddities() -> list:
+    return [b"\xff", float("nan"), "\ud800", "日本語\u2028"]
