@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 from services import new_database, temporal_address
 
-from langur import Langur, Signal
+from langur import Langur
 from langur.distributed import TemporalRunner
 from langur.serve.history import ENDED, History
 from langur.settings import Settings
@@ -40,7 +40,7 @@ async def wait_for(name: str) -> str:
 
 async def until(condition):
     while not (found := condition()):
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(0.1)
     return found
 
 
@@ -52,23 +52,24 @@ class Fleet(ExitStack):
         (folder / f"{self.module}.py").write_text(ACTIONS)
         (folder / "effects").touch()
         self.settings = Settings(store=self.url, imports=[str(folder / self.module)], guard=folder / "guard")
+        self.flags = ["--temporal", self.address, "--store", self.url, "--import", self.module, "--guard", "guard"]
         self.store = open_store(self.url)
         self.runner = TemporalRunner(self.settings, self.address, silence=silence)
 
-    def hire(self, count, runs=50):
-        command = [sys.executable, "-m", "langur", "worker", "--temporal", self.address, "--store", self.url]
-        command += ["--import", self.module, "--guard", "guard", "--runs", str(runs)]
-        workers = []
-        for _ in range(count):
-            workers.append(self.enter_context(subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE)))
+    async def hire(self, count, runs=50):
+        command = [sys.executable, "-m", "langur", "worker", "--runs", str(runs), *self.flags]
+        workers, logs = [], [self.folder / f"worker{number}.log" for number in range(count)]
+        for log in logs:
+            with log.open("w") as output:
+                workers.append(self.enter_context(subprocess.Popen(command, cwd=self.folder, stdout=output)))
             self.callback(workers[-1].kill)
-        assert all(worker.stdout.readline().startswith(b"Taking runs") for worker in workers)
+        await until(lambda: all("Taking runs" in log.read_text() for log in logs))
         return workers
 
-    async def add(self, run_id, plan, **inputs):
+    def add(self, run_id, plan, **inputs):
         """Put a run in the store, and start none of its steps."""
         agent = Langur(plan=plan, inputs=inputs, run_id=run_id, **self.settings.options()).use(self.settings.things())
-        await agent.arun(until=Signal.PLAN_DONE)
+        agent.enter()
 
     def history(self, run_id):
         return History.read(self.store, run_id)
@@ -85,8 +86,8 @@ class Fleet(ExitStack):
         """Kill one of three workers and pause another, each in the midst of its runs. Gives what came of it."""
         names = [f"run{number}" for number in range(runs)]
         for name in names:
-            await self.add(name, f"for n in range({steps}):\n    pay(f'{name}/{{n}}')")
-        killed, paused, _ = workers = self.hire(3, at_once)
+            self.add(name, f"for n in range({steps}):\n    pay(f'{name}/{{n}}')")
+        killed, paused, _ = workers = await self.hire(3, at_once)
         began = asyncio.get_running_loop().time()
         await asyncio.gather(*map(self.runner.start, names))
 

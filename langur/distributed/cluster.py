@@ -11,8 +11,8 @@ from temporalio.service import RPCError
 
 from langur.errors import LangurError, StoreError
 from langur.graph import CognitionGraph
+from langur.serve.operator import shared_options
 from langur.settings import Settings
-from langur.store import open_store
 from langur.store.postgres import PostgresStore
 
 CANCEL = "cancel"  # is left like an answer, under an id that no request has
@@ -20,11 +20,11 @@ CANCEL = "cancel"  # is left like an answer, under an id that no request has
 
 class Cluster:
     def __init__(self, settings: Settings, address: str) -> None:
-        store = open_store(settings.store_location)
+        self.options = shared_options(settings)
+        store = self.options["store"]
         if not isinstance(store, PostgresStore):
             raise LangurError("Workers share their runs through PostgreSQL. Pass --store postgresql://...")
         self.store, self.address = store, address
-        self.guard = settings.make_guard()  # held, so that its connections outlast each run
         self.queue = f"langur-{store.identity()}"  # so a run never reaches a worker that has another store
         self._client: Client | None = None
 

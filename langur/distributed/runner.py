@@ -35,6 +35,7 @@ class TemporalRunner:
                 args=[run_id, self._silence],
                 id=f"{cluster.queue}/{run_id}",
                 task_queue=cluster.queue,
+                task_timeout=timedelta(seconds=min(self._silence, 10)),
                 start_signal="wake",
                 rpc_timeout=timedelta(seconds=30),
             )

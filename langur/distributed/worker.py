@@ -55,6 +55,7 @@ async def work(
         workflows=[RunWorkflow],
         activities=[advance],
         max_concurrent_activities=runs,
+        max_concurrent_workflow_tasks=8,  # a busy worker that took hundreds would let them time out
         max_cached_workflows=0,  # a waiting run costs no memory here, and is tied to no worker
         max_heartbeat_throttle_interval=timedelta(seconds=_BEAT_SECONDS),
         graceful_shutdown_timeout=timedelta(seconds=30),
@@ -108,7 +109,7 @@ class _Attempt:
         return bool(left)
 
     def _open(self, run_id: str) -> Langur:
-        agent = open_run(self._settings, run_id, **self._settings.options() | {"store": self._store})
+        agent = open_run(self._settings, run_id, **self._cluster.options | {"store": self._store})
         self._graph = agent.graph
         return agent
 

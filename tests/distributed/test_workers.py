@@ -4,8 +4,11 @@ import asyncio
 import base64
 import json
 import re
+import subprocess
+import sys
 from contextlib import asynccontextmanager
 
+import httpx2
 import pytest
 from fleet import Fleet, until
 from services import PASSWORD, free_port
@@ -33,6 +36,7 @@ async def working(fleet):
         await worker
 
 
+@pytest.mark.timeout(300)
 def test_no_effect_is_repeated_or_lost_when_one_worker_is_killed_and_another_paused(fleet):
     outcome = asyncio.run(fleet.survive_faults(runs=6, steps=20, at_once=2))
 
@@ -46,7 +50,7 @@ def test_no_effect_is_repeated_or_lost_when_one_worker_is_killed_and_another_pau
 def test_of_two_answers_at_once_one_counts_whether_or_not_a_worker_owns_the_run(fleet, owned):
     async def main():
         plan = "for n in parallel([0, 1]):\n    if n:\n        wait_for('go')\n    else:\n        pay(ask('Whom?'))"
-        await fleet.add("one", plan)
+        fleet.add("one", plan)
         if not owned:
             (fleet.folder / "go").touch()
         async with working(fleet):
@@ -69,9 +73,9 @@ def test_of_two_answers_at_once_one_counts_whether_or_not_a_worker_owns_the_run(
 
 def test_a_cancelled_or_failed_run_stays_so(fleet):
     async def main():
-        await fleet.add("queued", "pay('never')")
-        await fleet.add("running", "pay('first')\nwait_for('go')\npay('never')")
-        await fleet.add("failed", "assert not pay('once')")
+        fleet.add("queued", "pay('never')")
+        fleet.add("running", "pay('first')\nwait_for('go')\npay('never')")
+        fleet.add("failed", "assert not pay('once')")
         await fleet.runner.start("queued")
         await fleet.runner.cancel("queued")
         async with working(fleet):
@@ -95,7 +99,7 @@ def test_a_cancelled_or_failed_run_stays_so(fleet):
 
 def test_a_worker_that_is_stopped_hands_its_runs_on_and_temporal_sees_only_their_ids(fleet):
     async def main():
-        await fleet.add("one", "pay(inputs.who)\nwait_for('go')\nreturn pay(ask('private?'))", who="private-input")
+        fleet.add("one", "pay(inputs.who)\nwait_for('go')\nreturn pay(ask('private?'))", who="private-input")
         async with working(fleet):
             await fleet.runner.start("one")
             await until(fleet.effects)
@@ -113,6 +117,28 @@ def test_a_worker_that_is_stopped_hands_its_runs_on_and_temporal_sees_only_their
     payloads = {json.loads(base64.b64decode(data)) for data in re.findall('"data": "(.*)"', history)}
     assert payloads - {True, False} == {"one", 5}
     assert "private" not in history and PASSWORD not in history
+
+
+def test_the_server_hands_a_run_to_a_worker(fleet):
+    async def main(url):
+        async with working(fleet), httpx2.AsyncClient(base_url=url, headers=headers, timeout=60) as http:
+            run = (
+                (await http.post("/v1/runs", json={"plan": "return pay(ask('Whom?'))"})).raise_for_status().json()["id"]
+            )
+            (request,) = (await fleet.settled(run)).graph.requests()
+            answers = [http.post(f"/v1/runs/{run}/requests/{request.id}", json={"value": "ann"}) for _ in range(2)]
+            assert sorted(reply.status_code for reply in await asyncio.gather(*answers)) == [200, 409]
+            await (await workflow_of(fleet, run)).result()
+            assert (await http.get(f"/v1/runs/{run}")).json()["value"] == "ann"
+
+    headers = {"Authorization": "Bearer test-token"}
+    command = [sys.executable, "-m", "langur", "serve", "--port", "0", "--token", "test-token", *fleet.flags]
+    with subprocess.Popen(command, cwd=fleet.folder, stdout=-1, stderr=subprocess.STDOUT, text=True) as server:
+        try:
+            asyncio.run(main(server.stdout.readline().removeprefix("Serving at ").strip()))
+        finally:
+            server.kill()
+    assert fleet.effects() == ["ann"]
 
 
 def test_what_is_missing_is_named(fleet, tmp_path):
