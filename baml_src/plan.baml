@@ -19,7 +19,7 @@ template_string Language() #"
 
   Good plans
   - The plan will run again on new data. Overviews and samples show shapes only: list and read values at run time, and never hard-code what they show.
-  - Compute with code, and money with Decimal or round. Use think for judgement, for writing, and for text whose format you cannot see. Judge each item in its own think, with the same instruction and shared data first.
+  - Compute with code, and money with Decimal or round. Use think for judgement, for writing, and for text whose format you cannot see. Each think is a paid call, so use few: one for each item, returning all its fields at once, with the same instruction and shared data first.
   - assert what you rely on, with a message that shows what was found. A failed assert gets the plan repaired; returning an apology does not.
   - Where data may lead on to further work (a message says what to do, or where to look), hand it to subtask, with using= naming only what the task calls for.
   - A search hit may be the wrong record, and the user may spell a name differently. Match tolerantly, and confirm the match before a write.

@@ -9,10 +9,11 @@ from functools import cache, partial
 from typing import Any
 
 from langur.errors import ModelError
+from langur.llm.caching import SharedPrefixes
 from langur.llm.config import LLMConfig
 from langur.llm.credentials import redact
 from langur.llm.model import Prompt, Reply
-from langur.llm.options import client_options, marks_cache, reply_limit, withheld_advice
+from langur.llm.options import bypass_proxy, client_options, marks_cache, reply_limit, withheld_advice
 from langur.llm.prices import usage_of
 from langur.llm.prompts import Call, render
 from langur.llm.providers import find_provider
@@ -24,20 +25,21 @@ from langur.values import digest
 # With these, BAML uploads traces, sends requests through its vendor's proxy, or prints prompts.
 _UNSET = dict.fromkeys(["BOUNDARY_API_KEY", "BOUNDARY_PROXY_URL", "BAML_LOG"])
 _TRANSPORT_OPTIONS = {"api_key", "headers", "query_params", "http"}
-_cancelled: deque[float] = deque(maxlen=1)
+_ended: deque[float] = deque(maxlen=1)
 
 
 @atexit.register
 def _let_baml_wind_down() -> None:
-    """A cancelled call reports back on BAML's own thread, which aborts the process if Python is shutting down."""
-    for moment in _cancelled:
-        time.sleep(max(0, moment + 0.5 - time.monotonic()))
+    """BAML's thread still holds Python objects just after a call, and aborts the process if Python shuts down."""
+    for moment in _ended:
+        time.sleep(max(0, moment + 0.1 - time.monotonic()))
 
 
 class BamlModel:
     def __init__(self, config: LLMConfig) -> None:
         self.config = config
         self._provider = find_provider(config.provider, config.model)
+        self._prefixes = SharedPrefixes()
 
     @property
     def name(self) -> str:
@@ -69,7 +71,11 @@ class BamlModel:
         if not _warm_up.cache_info().currsize:
             await asyncio.to_thread(_warm_up)
         retries = self.config.retries if self._provider.retried else 0
-        completion = await with_retries(partial(self._attempt, call, options), retries, partial(self._explain, options))
+        bypass_proxy(options.get(self._provider.endpoint))
+        async with self._prefixes.turn(prompt):
+            completion = await with_retries(
+                partial(self._attempt, call, options), retries, partial(self._explain, options)
+            )
         return Reply(completion.text, usage_of(completion, self.config), completion.fault)
 
     def client_registry(self) -> Any:
@@ -89,23 +95,24 @@ class BamlModel:
         return registry
 
     async def _attempt(self, call: Call, options: dict[str, Any]) -> Completion:
-        from baml_py import Collector, Image
+        from baml_py import AbortController, Collector, Image
 
-        collector, complaint = Collector(), ""
+        collector, stop, complaint = Collector(), AbortController(), ""
+        settings = {"client_registry": self._registry(options), "collector": collector, "abort_controller": stop}
+        function = getattr(_baml(), call.function)
+        sending = asyncio.ensure_future(
+            function(**call.baml_arguments(Image.from_base64), baml_options=settings | {"env": _UNSET})
+        )
         try:
-            await getattr(_baml(), call.function)(
-                **call.baml_arguments(Image.from_base64),
-                baml_options={
-                    "client_registry": self._registry(options),
-                    "collector": collector,
-                    "env": _UNSET,
-                },
-            )
+            await asyncio.shield(sending)
         except Exception as error:  # BAML also raises for refusals and the like, so the raw response decides
             complaint = str(getattr(error, "message", error)).partition("Stack backtrace")[0]
-        except asyncio.CancelledError:
-            _cancelled.append(time.monotonic())
+        except asyncio.CancelledError:  # leave nothing running on BAML's thread
+            stop.abort()
+            await asyncio.gather(sending, return_exceptions=True)
             raise
+        finally:
+            _ended.append(time.monotonic())
 
         calls = collector.last.calls if collector.last else []
         response = calls[-1].http_response if calls else None

@@ -1,6 +1,5 @@
 """A model on this machine, called like any other once its engine is up."""
 
-import os
 import re
 from dataclasses import replace
 from typing import Any
@@ -48,7 +47,6 @@ class LocalModel(BamlModel):
         request = dict(options)
         threads = request.pop("threads", None) or psutil.cpu_count(logical=False) or 1
         self._engine = engine = start_engine(request["model"], request.pop("context"), threads)
-        _bypass_proxy()
         return request | {"base_url": f"{engine.url()}/v1", "api_key": engine.key}
 
     def _control_tokens(self, texts: list[str], options: dict[str, Any]) -> set[str]:
@@ -86,12 +84,3 @@ class LocalModel(BamlModel):
                 f"If the machine was short of memory, free some and run again.\n{self._engine.last_words()}"
             ).strip()
         return super()._explain(options, failure)
-
-
-def _bypass_proxy() -> None:
-    """BAML sends even a request for loopback through the environment's proxy, and has no option against it."""
-    if any(value for name, value in os.environ.items() if name.lower() in ("http_proxy", "all_proxy")):
-        for name, other in ("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY"):
-            hosts = os.environ.get(name) or os.environ.get(other, "")
-            if not {"127.0.0.1", "*"} & set(hosts.split(",")):
-                os.environ[name] = f"{hosts},127.0.0.1".lstrip(",")

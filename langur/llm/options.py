@@ -12,6 +12,7 @@ from langur.llm.credentials import replace_variables, split_secrets
 from langur.llm.providers import Provider, find_provider
 
 MAX_TOKENS = 16_000  # thinking counts toward it
+_PROXIES = "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"
 TIMEOUTS = {"connect_timeout_ms": 10_000, "request_timeout_ms": 600_000}
 
 
@@ -48,6 +49,16 @@ def reply_limit(config: LLMConfig, max_tokens: int | None = None) -> int:
     default = find_provider(config.provider, config.model).defaults.get("max_tokens", MAX_TOKENS)
     limit = int(group.get(name) or config.options.get("max_tokens") or default)
     return limit if max_tokens is None else min(limit, max_tokens)
+
+
+def bypass_proxy(endpoint: str | None) -> None:
+    """BAML sends even a request for loopback through the environment's proxy, and has no option against it."""
+    host = urlsplit(endpoint or "").hostname
+    if host in ("127.0.0.1", "localhost") and any(os.environ.get(name) for name in _PROXIES):
+        for name, other in ("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY"):
+            hosts = os.environ.get(name) or os.environ.get(other, "")
+            if not {host, "*"} & set(hosts.split(",")):
+                os.environ[name] = f"{hosts},{host}".lstrip(",")
 
 
 def marks_cache(config: LLMConfig) -> bool:

@@ -28,7 +28,7 @@ from langur.plan.cells import (
 from langur.plan.heap import Access, Region
 from langur.plan.machine import Call, Failure, Machine, Position
 from langur.plan.program import Aside, Block, Choose, Compute, Gather, Instruction, Invoke, Keep, Leave, Program, Repeat
-from langur.plan.pure.bounds import LimitReached
+from langur.plan.pure.bounds import LimitReached, LongRange
 from langur.plan.pure.code import FILENAME, Returned
 from langur.plan.pure.explain import explain
 from langur.plan.sites import Site
@@ -129,7 +129,7 @@ class Walk:
         gates: list[Cell] | None = [] if loop.parallel else None
         if loop.parallel:
             frame.shared = {**(frame.shared or {}), loop.number: (shared := Order(machine))}
-        iterator, left, turn = None, None, 0
+        iterator, left, turn, before = None, None, 0, machine.steps
         while left in (None, "continue"):
             for region, access in loop.next_item.items():
                 order = self._order(frame, region, access)
@@ -138,7 +138,9 @@ class Walk:
             frame.path = (*path, loop.number, turn)
             try:
                 machine.meter.tick()
-                if machine.steps > MAX_STEPS or (turn == 0 and _endless(loop, items.value)):
+                if machine.steps > MAX_STEPS or (
+                    turn < 2 and _endless(loop, items.value, turn * (machine.steps - before))
+                ):
                     raise LimitReached(f"a run can have at most {MAX_STEPS:,} steps")
                 iterator = iterator or iter(items.value)
                 item = next(iterator, MISSING)
@@ -162,6 +164,7 @@ class Walk:
 
     def _set_aside(self, aside: Aside, frame: _Frame) -> Cell:
         machine, facts, variables = self._machine, aside.facts, frame.variables
+        machine.meter.pieces += 1
         world = Loan(machine, frame.world_of(aside), writes=facts.writes, waits_for_all=facts.waits_for_all)
         heap = {
             region: Loan(
@@ -275,6 +278,7 @@ class Walk:
             world.since.append(result)
         variables[one.target] = result
         machine.steps += 1
+        machine.meter.pieces += 1
         name = self.task.prefix + (site.id.replace("*", "%d") % path[1::2] if path else site.id)
         call = Call(name, one, site, self, (*self._at, *path, one.number), frame.origin, frame.lanes, write, result)
         machine.start(self._prepare(call, cells, waits))
@@ -322,11 +326,13 @@ def _decided(aside: Aside, variables: dict[str, Cell]) -> bool:
     return test.value is not PENDING and not (test.origin.untrusted and (aside.exports or aside.facts.heap))
 
 
-def _endless(loop: Repeat, items: Any) -> bool:
-    always_runs_through = any(type(one) is Invoke for one in loop.body) and not any(
-        one.facts.exits for one in loop.body
-    )
-    return always_runs_through and isinstance(items, Sized) and len(items) > MAX_STEPS
+def _endless(loop: Repeat, items: Any, first_turn: int) -> bool:
+    """Whether a loop that nothing ends early plainly has too many steps, so that it need not unfold to show it."""
+    if any(one.facts.exits for one in loop.body) or not isinstance(items, Sized):
+        return False
+    if isinstance(items, range | LongRange) and first_turn * len(items) > 100 * MAX_STEPS:
+        return True
+    return len(items) > MAX_STEPS and any(type(one) is Invoke for one in loop.body)
 
 
 def _bind(site: Site, given: list[Any], named: dict[str, Any]) -> dict[str, Any]:

@@ -109,6 +109,7 @@ def test_a_faulty_plan_is_refused_with_its_line_and_a_hint_before_anything_runs(
         "x = sum(range(10 ** 13))",
         "for i in range(10 ** 6):\n    for j in range(10 ** 6):\n        pass",
         "for i in range(10 ** 9):\n    note(i)",
+        "for i in range(10 ** 5):\n    for j in range(10 ** 3):\n        note(i)",
         "x = f'{1:>99999999999}'",
         "x = 'a'.ljust(10 ** 12)",
         "x = math.factorial(10 ** 8)",
@@ -148,6 +149,15 @@ def test_a_failure_says_what_a_repair_needs_to_know(plan, words):
     with pytest.raises(RunFailed) as failure:
         Langur(plan=plan).use(*World().actions()).run()
     assert words in str(failure.value)
+
+
+def test_unfolding_a_long_loop_does_not_count_as_the_plans_own_code(monkeypatch):
+    @action(effect="read")
+    async def rest(n: int) -> int:
+        return n % 2
+
+    monkeypatch.setattr("langur.workers.execute.meter.SECONDS", 0.02)
+    assert Langur(plan="return len([n for n in range(3000) if rest(n)])").use(rest).run().value == 1500
 
 
 def test_a_field_is_read_with_a_dot_and_a_method_with_a_call():

@@ -15,7 +15,7 @@ audit = typer.Typer(no_args_is_help=True, help="Verify, show or export the guard
 
 
 @audit.command()
-@options.takes_settings("guard")
+@options.takes_settings("guard", "store")
 def verify(
     settings: "Settings",
     anchor: Annotated[str | None, typer.Option(metavar="TEXT", help="What an earlier verify printed.")] = None,
@@ -33,7 +33,7 @@ def verify(
 
 
 @audit.command()
-@options.takes_settings("guard")
+@options.takes_settings("guard", "store")
 def show(
     settings: "Settings",
     last: Annotated[int, typer.Option("--last", "-n", min=1, metavar="N", help="How many entries.")] = 20,
@@ -56,7 +56,7 @@ def show(
 
 
 @audit.command()
-@options.takes_settings("guard")
+@options.takes_settings("guard", "store")
 def export(
     settings: "Settings", file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: options.Json = False
 ) -> None:
@@ -74,8 +74,11 @@ def _open(settings: "Settings") -> "Audit":
     from langur.cli.exits import Exit, exit_on_error
     from langur.guard import Audit, SQLiteGuardStore
     from langur.guard.directory import STORE
+    from langur.postgres import is_url
 
     with exit_on_error(Exit.USAGE):
+        if is_url(settings.store):
+            return settings.make_guard().audit
         if not (path := settings.guard_directory.expanduser() / STORE).is_file():
             raise LangurError(f"There is no audit in {path.parent}. --guard names another folder.")
         return Audit(SQLiteGuardStore(path))

@@ -24,6 +24,7 @@ class Meter(Protocol):
     """Watches the clock and the memory, so that this package need not."""
 
     now: datetime  # when the run started, with the offset of its time zone
+    pieces: int  # steps and undecided blocks so far. Setting those up is not the plan's own time
 
     def tick(self) -> None:
         """Called often. Raises LimitReached."""

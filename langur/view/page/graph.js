@@ -112,7 +112,7 @@ function fit(smallest = LEGIBLE) {
   const [width, height] = [camera.width - 48, camera.height - 72];
   const whole = Math.min(1.1, width / picture.width, height / picture.height);
   const zoom = whole >= smallest ? whole : Math.max(smallest, Math.min(smallest * 1.3, width / picture.width));
-  const middle = picture.width * zoom > width + 1 ? picture.boxes[0].x : picture.width / 2;
+  const middle = picture.width * zoom > width + 1 ? (picture.boxes[0]?.x ?? 0) : picture.width / 2;
   moveCamera(camera.width / 2 - middle * zoom, 24 + Math.max(0, height - picture.height * zoom) / 2, zoom, false);
 }
 

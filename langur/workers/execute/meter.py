@@ -31,7 +31,7 @@ class Meter:
     """Pure code gets more time and memory the more data the run holds. Short stretches cost one clock read."""
 
     def __init__(self, graph: CognitionGraph, now: datetime) -> None:
-        self.now, self._graph = now, graph
+        self.now, self._graph, self.pieces = now, graph, 0
         self._grown = 0  # bytes, over all the stretches that were long enough to be looked at
         self.restart()
 
@@ -58,7 +58,7 @@ class Meter:
     def _judge(self, spent: float) -> None:
         if self._values is None:
             self._values = _count(self._graph.run.inputs) + sum(_count(step.result) for step in self._graph.steps())
-        if spent > (allowed := min(MAX_SECONDS, SECONDS + self._values * SECONDS_PER_VALUE)):
+        if spent > (allowed := min(MAX_SECONDS, SECONDS + (self._values + self.pieces) * SECONDS_PER_VALUE)):
             raise LimitReached(f"the plan's own code ran for over {allowed:.3g} seconds. Move the work to an action")
         if self._grown > (allowed := BYTES + self._values * BYTES_PER_VALUE):
             raise LimitReached(f"the plan's own code took over {allowed // 10**6:,.0f} MB. Move the work to an action")
