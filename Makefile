@@ -4,17 +4,17 @@ INSTALLED := .venv/.installed
 
 .PHONY: demo test lint install schema constraints
 
-demo: $(INSTALLED)
+demo: .venv/.core
 	@$(BIN)/python examples/invoices/invoices.py
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 -rs --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy examples
+	$(BIN)/mypy examples challenges
 	$(BIN)/lint-imports
 
 install: $(INSTALLED)
@@ -34,6 +34,10 @@ constraints:
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Langur needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	@touch $@
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[all,dev]"

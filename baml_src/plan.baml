@@ -15,7 +15,7 @@ template_string Language() #"
   - ask(question, returns=str): waits for the user. Only for what no action can tell.
   - optional(call): the call's result, or None if the action fails.
   - inputs.name: a value given to this run.
-  - Independent reads and thinks overlap by themselves; writes keep their order. An assert, break or return in a loop makes later items wait, unless the loop is `for x in parallel(items):`, whose items must be independent, and which allows no break or return.
+  - Independent reads and thinks overlap by themselves; writes keep their order, and a read waits for earlier writes, so read and judge everything first. An assert, break or return in a loop makes later items wait, unless the loop is `for x in parallel(items):`, whose items must be independent, and which allows no break or return.
 
   Good plans
   - The plan will run again on new data. Overviews and samples show shapes only: list and read values at run time, and never hard-code what they show.
