@@ -54,7 +54,7 @@ def events_in(entries: list[str], start: int) -> Iterator[tuple[Place, dict[str,
 def status_after(status: str, event: dict[str, Any]) -> str:
     if event["type"] == "Answered" and status == "waiting":
         return "answered"
-    return {"RunStarted": "running", "RunStopped": event.get("status", status)}.get(event["type"], status)
+    return {"RunStarted": "running", "RunStopped": str(event.get("status"))}.get(event["type"], status)
 
 
 def status_of(entries: list[str]) -> str:

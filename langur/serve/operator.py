@@ -1,5 +1,6 @@
 """What the operator of a long-lived process decides, once, for every run in it."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -33,3 +34,8 @@ def shared_options(settings: Settings, *, yolo: bool = False) -> dict[str, Any]:
     if yolo:
         options["guard"].approver = lambda call, reason: True
     return options | {"store": open_store(options["store"]), "interactive": False}
+
+
+def keep_requests_out_of_the_log() -> None:
+    """Clients hear of requests as events. A warning for each would fill the log, and with their arguments."""
+    logging.getLogger("langur").addFilter(lambda record: not str(record.msg).startswith("The run waits"))

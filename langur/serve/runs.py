@@ -125,7 +125,7 @@ class Runs:
             changed.set()
 
     def _agent(self, new: protocol.NewRun, **own: Any) -> Langur:
-        options = self._options | own | {"inputs": new.inputs}
+        options: dict[str, Any] = self._options | own | {"inputs": new.inputs}
         if new.agent is None:
             agent = Langur(new.task, plan=new.plan, **options)
         else:

@@ -68,6 +68,7 @@ def test_of_answers_at_once_one_counts(api, until, plan):
     assert replies[0].json()["status"] == "running"
     assert api.settled(id)["status"] == "done"
     assert api.place.effects() == ["close a"]
+    assert "close_account" not in api.place.log.read_text()
 
 
 def test_events_are_live_and_resume_after_any_id(api):

@@ -44,10 +44,11 @@ def converse(
     from langur.conversation import Conversation
     from langur.serve import stdio as wire
     from langur.serve.description import describe
-    from langur.serve.operator import completed, shared_options
+    from langur.serve.operator import completed, keep_requests_out_of_the_log, shared_options
     from langur.serve.sessions import Session
 
     with wire.private_streams() as (incoming, outgoing), exit_on_error(Exit.USAGE):
+        keep_requests_out_of_the_log()
         settings = completed(settings)
         description = describe(settings, _flags())  # always, so that faulty settings end the process at once
         if schema:
@@ -89,7 +90,7 @@ def serve(
     with exit_on_error(Exit.USAGE):
         require("fastapi", "serve"), require("uvicorn", "serve")
         from langur.serve.door import LOOPBACK, own_token
-        from langur.serve.operator import completed
+        from langur.serve.operator import completed, keep_requests_out_of_the_log
         from langur.serve.server import Server, listen
 
         os.environ.pop("LANGUR_TOKEN", None)  # a command that a plan runs must not be able to approve its own requests
@@ -102,6 +103,7 @@ def serve(
             raise LangurError(f"Beyond loopback, a token needs at least {STRONG_TOKEN} characters.")
         if temporal and yolo:
             raise LangurError("--yolo cannot reach the workers of --temporal, which have their own guard.")
+        keep_requests_out_of_the_log()
         settings = completed(settings)
         runner = import_module("langur.distributed").TemporalRunner(settings, temporal) if temporal else None
         hosts = [host, *(allow_host or ())]
