@@ -19,7 +19,7 @@ __all__ = ["Action", "ActionContext", "Traits", "Untrusted", "action", "traits_o
 
 F = TypeVar("F", bound=Callable[..., Any])
 _MARK = "__langur_action__"
-_of_methods: WeakKeyDictionary[Any, Signature] = WeakKeyDictionary()
+_signatures: WeakKeyDictionary[Any, dict[bool, Signature]] = WeakKeyDictionary()
 
 
 class Traits(TypedDict, total=False):
@@ -125,12 +125,12 @@ class Action:
 
 
 def _signature(function: Callable[..., Any], name: str) -> Signature:
-    """Building the validators takes a millisecond, so every instance of a connector shares those of its class."""
-    if not inspect.ismethod(function) or not inspect.isfunction(function.__func__):
-        return FunctionSignature(function, name, ActionContext)
-    if function.__func__ not in _of_methods:
-        _of_methods[function.__func__] = FunctionSignature(function, name, ActionContext)
-    return _of_methods[function.__func__]
+    """Building the validators takes a millisecond, so it is done once for each function or method."""
+    plain = function.__func__ if inspect.ismethod(function) else function
+    known = _signatures.setdefault(plain, {}) if inspect.isfunction(plain) else {}
+    if (bound := plain is not function) not in known:
+        known[bound] = FunctionSignature(function, name, ActionContext)
+    return known[bound]
 
 
 @overload

@@ -23,8 +23,11 @@ def write_atomically(path: Path, data: bytes) -> None:
         temporary.unlink(missing_ok=True)
 
 
+def home_path() -> Path:
+    return Path(os.environ.get("LANGUR_HOME") or "~/.langur").expanduser()
+
+
 def home() -> Path:
     """The user's own folder for Langur's state, which only they can read: `LANGUR_HOME`, or `~/.langur`."""
-    folder = Path(os.environ.get("LANGUR_HOME") or "~/.langur").expanduser()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder := home_path()).mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder

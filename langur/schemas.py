@@ -8,8 +8,12 @@ from langur.values import path_text, preview
 
 Schema = dict[str, Any]
 _NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
-_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
-_NOTES = frozenset({"type", "anyOf", "title", "description", "default"})
+_TYPES: dict[type, str] = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
+_TYPES |= {list: "array", dict: "object"}
+_SIMPLE = frozenset(
+    {"type", "anyOf", "enum", "items", "properties", "required", "additionalProperties"}
+    | {"title", "description", "default"}
+)
 _BOUNDS = ("format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "maxLength")
 
 
@@ -37,12 +41,23 @@ def checker(root: Schema) -> Callable[[Any, Any], None]:
 
 
 def _plainly_fits(value: Any, schema: Any) -> bool:
-    if not isinstance(schema, dict) or not _NOTES.issuperset(schema):
-        return False
+    """True only if it fits, and the schema is as simple as a type hint's. jsonschema decides all else."""
+    if not isinstance(schema, dict) or not _SIMPLE.issuperset(schema):
+        return schema is True
     if "anyOf" in schema and not any(_plainly_fits(value, option) for option in schema["anyOf"]):
         return False
     wanted, found = schema.get("type"), _TYPES.get(type(value))
-    return wanted is None or wanted == found or (wanted, found) == ("number", "integer")
+    if wanted not in (None, found) and (wanted, found) != ("number", "integer"):
+        return False
+    if "enum" in schema and not (found == "string" and value in schema["enum"]):
+        return False
+    if found == "array":
+        return "items" not in schema or all(_plainly_fits(item, schema["items"]) for item in value)
+    if found != "object":
+        return True
+    fields, rest = schema.get("properties", {}), schema.get("additionalProperties", True)
+    complete = all(name in value for name in schema.get("required", ()))
+    return complete and all(_plainly_fits(item, fields.get(name, rest)) for name, item in value.items())
 
 
 def conform(value: Any, schema: Schema) -> Any:

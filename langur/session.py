@@ -14,12 +14,12 @@ from langur.runtime import Runtime
 from langur.secret import Secret
 from langur.signals import Signal
 from langur.usage import Usage
-from langur.values import copy_data, preview
+from langur.values import copy_data
 from langur.work import Run
 from langur.workers.plan import explain
 
 Status = Literal["done", "paused", "waiting"]
-log = logging.getLogger("langur")
+waits = logging.getLogger("langur.requests")
 
 
 @dataclass(frozen=True)
@@ -82,10 +82,6 @@ async def drive(run: Run, runtime: Runtime, budget: Budget, *, reviewed: bool) -
         run.emit(RunStopped(status, run.elapsed))
         run.journal.flush()
     if status == "waiting":
-        first = preview(result.requests[0].message, 300)
-        log.warning(
-            "The run waits for %d answer(s); see agent.requests and agent.answer(). %s",
-            len(result.requests),
-            first,
-        )
+        kinds = ", ".join(sorted({request.kind for request in result.requests}))  # no arguments: logs travel far
+        waits.warning("The run waits for %d answer(s) (%s). See agent.requests.", len(result.requests), kinds)
     return result

@@ -43,7 +43,7 @@ Json = Annotated[bool, Option("--json", callback=_note_json, help="Print JSON, f
 
 _FLAGS = {
     "workspace": _one(str, "FOLDER", "The folder that the plan may read and write.", "--workspace", "-w"),
-    "model": _one(str, "PROVIDER/MODEL", "The model, in place of LANGUR_MODEL.", "--model", "-m"),
+    "model": _one(str, "PROVIDER/MODEL", "The model, or `local`, in place of LANGUR_MODEL.", "--model", "-m"),
     "connectors": _one(list[str], "CONNECTOR", "A connector, such as web or shell. May be repeated.", "--use", "-u"),
     "mcp": _one(list[str], "NAME=SERVER", "An MCP server's command line or URL. May be repeated.", "--mcp"),
     "imports": _one(list[str], "MODULE", "A module with your own connectors and actions.", "--import"),

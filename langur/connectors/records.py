@@ -4,10 +4,11 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from langur.errors import NotDone
-from langur.files import home
+from langur.files import home, home_path
 
 # A change in these would run code at the next commit, or rewrite the agent's own rules.
 PROTECTED = {".git", ".husky", ".langur"}
@@ -15,6 +16,11 @@ PROTECTED = {".git", ".husky", ".langur"}
 
 def own_folder() -> Path | None:
     """Langur's folder, after every link. A user who cannot have one can still read files."""
+    return _own_folder(home_path().absolute())
+
+
+@lru_cache(maxsize=16)  # every file action asks several times
+def _own_folder(_: Path) -> Path | None:
     try:
         return home().resolve()
     except OSError:

@@ -49,6 +49,11 @@ def trust(path: Path | str) -> None:
         database.execute(f"DELETE FROM marks WHERE {_BELOW} OR folded = ?3", (*_range(key), _fold(key)))
 
 
+def exist() -> bool:
+    """Whether anything was ever marked."""
+    return _RECORDS.exist
+
+
 def is_marked(path: Address) -> bool:
     """Whether the file is marked, or is a link to one that is."""
     return _RECORDS.exist and any(_is_marked(key) for key in {_key(path), _key(_resolved(path))})

@@ -37,5 +37,5 @@ def shared_options(settings: Settings, *, yolo: bool = False) -> dict[str, Any]:
 
 
 def keep_requests_out_of_the_log() -> None:
-    """Clients hear of requests as events. A warning for each would fill the log, and with their arguments."""
-    logging.getLogger("langur").addFilter(lambda record: not str(record.msg).startswith("The run waits"))
+    """Clients hear of requests as events. A warning for each would fill the log."""
+    logging.getLogger("langur.requests").setLevel(logging.ERROR)

@@ -4,11 +4,8 @@ import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
-from inspect import isfunction
 from typing import Any, Protocol
 
-from langur.actions import Action
 from langur.agent import Langur
 from langur.errors import Conflict, LangurError, StoreError
 from langur.graph import CognitionGraph
@@ -19,7 +16,6 @@ from langur.settings import Settings
 from langur.store import Store
 
 log = logging.getLogger("langur")
-_action_of = lru_cache(1024)(Action.from_function)  # reading the hints anew would be most of a short run's cost
 
 
 class Runner(Protocol):
@@ -55,7 +51,7 @@ def equip(agent: Langur, settings: Settings, *, is_new: bool) -> Langur:
         return could_use or any(grant.name == secret.name for grant in run.secrets.values())
 
     things = [thing for thing in settings.things() if not isinstance(thing, Secret) or fits(thing)]
-    return agent.use([_action_of(thing) if isfunction(thing) else thing for thing in things])
+    return agent.use(things)
 
 
 @dataclass

@@ -27,7 +27,7 @@ from langur.serve.runs import Busy, Missing, Runs
 from langur.serve.sessions import Session
 from langur.settings import Settings
 from langur.view.assets import asset
-from langur.view.document import _hashed
+from langur.view.document import content_policy
 
 _STATUSES = {Missing: 404, Conflict: 409, Busy: 429, StoreError: 503, LangurError: 422}
 
@@ -124,8 +124,5 @@ def _page() -> str:
         files("langur.serve").joinpath("page", f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )
     style = asset("graph.css") + style  # the viewer's colours
-    policy = (
-        f"default-src 'none'; script-src {_hashed(script)}; style-src {_hashed(style)}; img-src data:; "
-        "connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
-    )
+    policy = f"{content_policy(script, style)}; connect-src 'self'; frame-src 'self'"
     return Template(markup).substitute(policy=policy, style=style, script=script)

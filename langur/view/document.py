@@ -46,17 +46,21 @@ def snapshot(graph: CognitionGraph) -> dict[str, Any]:
 def html(graph: CognitionGraph) -> str:
     """The viewer, showing this graph."""
     data, style, script = snapshot(graph), asset("graph.css", "page.css"), asset(*SCRIPTS)
-    policy = (
-        f"default-src 'none'; script-src {_hashed(script)}; style-src {_hashed(style)}; img-src data:; "
-        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
-    )
     return Template(asset("page.html")).substitute(
-        policy=policy,
+        policy=content_policy(script, style),
         title=escape(data["title"]),
         style=style,
         symbols=asset("symbols.svg"),
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
         script=script,
+    )
+
+
+def content_policy(script: str, style: str) -> str:
+    """Lets a page run this script and this style, and nothing else."""
+    return (
+        f"default-src 'none'; script-src {_hashed(script)}; style-src {_hashed(style)}; img-src data:; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
 
 

@@ -35,6 +35,7 @@ class Browser(Connector, Settings):
     subtask(goal, browser.structure(), inputs={"rows": rows, "url": page["url"]}, using=["browser"]). Keep changing
     values out of goal and data, so that its plan is reused. Never one subtask an item: hand on all the items, to be
     looped over where their page is known, and its url to come back to. A subtask does all that it can foresee.
+    Use no think to find controls or to check a submit: that takes a subtask, and code.
     """
 
     off_by_default = ("script",)

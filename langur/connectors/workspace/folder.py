@@ -62,7 +62,7 @@ class Folder:
         return untrusted_files.marks_in(self.disk.address(self.root))
 
     def is_marked(self, path: str) -> bool:
-        return untrusted_files.is_marked(self.disk.address(self._entry(path)))
+        return untrusted_files.exist() and untrusted_files.is_marked(self.disk.address(self._entry(path)))
 
     def locate(self, path: str | PurePath) -> PurePath:
         """Where the path really leads, after every link."""
