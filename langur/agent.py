@@ -247,6 +247,8 @@ class Langur:
     @plan.setter
     def plan(self, text: str) -> None:
         with self._record.owning():
+            if doubt := next((request for request in self.requests if request.kind == "in_doubt"), None):
+                raise LangurError(f"Answer the request {doubt.id} before changing the plan: {doubt.message}")
             tasks = self.graph.roots
             parts = re.split(r"(?:\n\n|^)# Task \d+:.*\n", text, flags=re.MULTILINE)[1:] if tasks[1:] else [text]
             if len(parts) != len(tasks):
@@ -346,7 +348,7 @@ class Langur:
         record = self._record
         if not self.name:
             raise LangurError('An agent in a team needs a name: Langur("Finds facts", name="researcher").')
-        if record.guard or record.options.guard or record.options.budget:
+        if record.guard or record.saved.guard or record.saved.budget or record.chosen.budget:
             raise LangurError(f"A team has one guard and one budget. Move those of {self.name} to the lead.")
         record.bind()
         return self.name, " ".join(task.goal for task in self.graph.roots), record.kit

@@ -12,6 +12,7 @@ from langur.budget import Budget
 from langur.errors import LangurError
 from langur.graph.nodes import Request
 from langur.schemas import Schema, conform, describe
+from langur.secret import scrub
 from langur.terminal import at_terminal, printable, read_line, terminal
 from langur.threads import in_thread
 from langur.values import to_data
@@ -31,7 +32,7 @@ def check_answer(request: Request, value: Any, detail: Any) -> tuple[Any, Any]:
     try:
         if request.kind == "budget":
             return asdict(value if isinstance(value, Budget) else Budget(**value)), None
-        return conform(to_data(value), schema_of(request)), to_data(detail)
+        return conform(scrub(to_data(value)), schema_of(request)), scrub(to_data(detail))
     except (ValueError, TypeError) as error:
         wanted = "a Budget" if request.kind == "budget" else describe(schema_of(request))
         raise LangurError(f"The answer to this {request.kind} request must be {wanted}: {error}") from None

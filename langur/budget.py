@@ -30,13 +30,15 @@ class Budget:
             **{name: min((one for one in pair if one is not None), default=None) for name, pair in pairs.items()}
         )
 
-    def shortfall(self, run: RunState, seconds: float, more: Usage, steps: int = 0, subtasks: int = 0) -> str | None:
-        """Why the run cannot afford this much more, if it cannot."""
+    def shortfall(
+        self, run: RunState, seconds: float, more: Usage, steps: int = 0, subtasks: int = 0
+    ) -> tuple[str, str] | None:
+        """Which limit keeps the run from using this much more, and why."""
         total = run.planning + run.usage + more
         if self.cost is not None and total.cost is None:
-            return "the model's price is unknown, so a limit on cost cannot be kept. Limit tokens instead"
+            return "cost", "the model's price is unknown, so a limit on cost cannot be kept. Limit tokens instead"
         if self.seconds is not None and seconds >= self.seconds:
-            return f"it has run for {seconds:.3g} seconds of the {self.seconds:g} allowed"
+            return "seconds", f"it has run for {seconds:.3g} seconds of the {self.seconds:g} allowed"
         for name, needed, asked in (
             ("steps", run.steps + steps, steps),
             ("subtasks", run.subtasks + subtasks, subtasks),
@@ -45,5 +47,5 @@ class Budget:
             ("cost", round(total.cost or 0, 9), more.cost),
         ):
             if asked and (limit := getattr(self, name)) is not None and needed > limit:
-                return f"going on could take {name} to {needed:g}, past the {limit:g} allowed"
+                return name, f"going on could take {name} to {needed:g}, past the {limit:g} allowed"
         return None

@@ -99,6 +99,10 @@ class Journal:
             for document in json.loads(entry):
                 unpack_event(document, blobs).apply(self.graph)
         self.store, self.entries = store, 1 + len(entries)
+
+    def take_over(self, other: "Journal") -> None:
+        """Go on from where another journal is, and forget what was not committed here."""
+        self.graph, self.store, self.entries = other.graph, other.store, other.entries
         self._events, self._texts, self._blobs = [], [], {}
 
     def _announce(self, event: Event) -> None:

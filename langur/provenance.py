@@ -1,6 +1,7 @@
 """The default rules of an agent: which calls need approval because of what they do, or where they came from."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
 from urllib.parse import urlsplit
@@ -60,7 +61,8 @@ class Provenance:
         self._unseen: list[Step] | None = None  # None until untrusted data first makes the index matter
         self._copyable: set[str] = set()  # the addresses in untrusted results
         self._hosts: set[str | None] = set()  # that requests have gone to
-        self._trusted: set[str] = set()  # the calls that trusted plans made
+        self._trusted: Counter[str] = Counter()  # the calls that trusted plans made
+        self._repeats: dict[str, set[str]] = defaultdict(set)  # the steps of untrusted plans that made each again
 
     def connector(self, task: Task, site: Site) -> Connector | None:
         return self._run.catalog_of(task).connectors.get(site.action.partition(".")[0])
@@ -78,6 +80,7 @@ class Provenance:
         tainted: Collection[str],
         *,
         unknown: Collection[str] = (),
+        step: str | None = None,
     ) -> Call:
         """`tainted` arguments depend on untrusted data. `unknown` ones have no value until the run."""
         connector, names = self.connector(task, site), self.names(task, site)
@@ -89,12 +92,18 @@ class Provenance:
             cost=site.callee.cost,
             folder=connector.working_folder() if connector else None,
             untrusted=frozenset(given if task.untrusted else tainted),
-            concerns=tuple(dict.fromkeys(self._concerns(task, site, arguments, given, tainted))),
+            concerns=tuple(dict.fromkeys(self._concerns(task, site, arguments, given, tainted, step))),
             partial=bool(unknown),
         )
 
     def _concerns(
-        self, task: Task, site: Site, arguments: dict[str, Any], given: list[str], tainted: Collection[str]
+        self,
+        task: Task,
+        site: Site,
+        arguments: dict[str, Any],
+        given: list[str],
+        tainted: Collection[str],
+        step: str | None,
     ) -> Iterator[str]:
         action: Action = site.callee
         if action.destructive:
@@ -126,7 +135,10 @@ class Provenance:
             return
         same = digest([site.action, {name: brief(value) for name, value in arguments.items()}])
         if len(arguments) == len(given) and same in self._trusted:
-            return
+            repeats = self._repeats[same]
+            if action.repeatable or step in repeats or len(repeats) < self._trusted[same]:  # as often, and no more
+                repeats.update([step] if step else [])
+                return
         if action.effect == "write":
             yield "It is a write in a plan whose planner saw untrusted data"
         elif not all(allowed(url) or _host(url) in self._hosts - {None} for found in urls.values() for url in found):
@@ -148,8 +160,11 @@ class Provenance:
     def _note(self, step: Step) -> None:
         if step.untrusted == step.id:
             self._copyable.update(address for text in _texts(step.result) for address in _addresses(text))
-        if step.effect != "pure" and step.task in self._graph and not self._graph.task(step.task).untrusted:
-            self._trusted.add(step.fingerprint)
+        if step.effect != "pure" and self._graph.by_id.get(step.id) is step:
+            if self._graph.task(step.task).untrusted:
+                self._repeats[step.fingerprint].add(step.id)
+            else:
+                self._trusted[step.fingerprint] += 1
         for name, value in step.arguments.items():
             if _URL_NAME.fullmatch(name):
                 self._hosts.update(map(_host, _texts(value)))

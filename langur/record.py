@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from cuid2 import create_id
 
 from langur.budget import Budget
-from langur.errors import Conflict, LoadError
+from langur.errors import Conflict, LangurError, LoadError
 from langur.graph import CognitionGraph
-from langur.graph.events import RunBegun, Trusted
+from langur.graph.events import Configured, RunBegun, Trusted
+from langur.graph.nodes import RunState, Task
 from langur.guard import Guard
 from langur.guards import Guards, describe_guard
 from langur.journal import Journal
@@ -21,6 +23,7 @@ from langur.saving import Document, Options
 from langur.saving.foreign import disarm
 from langur.signals import Signal
 from langur.store import Store
+from langur.values import digest, map_leaves
 
 MAX_CONCURRENCY = 32
 
@@ -69,17 +72,17 @@ class Record:
             document.run.foreign = None
         elif not sealed:
             disarm(document, folder)
-        self._adopt(document, name)
+        self.journal.graph, self.saved = document.graph(name), document.options
+        self.graph.run.options = None
+        self.kit.expect(document, name)
         self.loaded_plan = Signal.PLAN_DONE(self.graph)
         # A foreign file must not name its run either: the id leads to a store's run and to files kept for undo.
         is_new = self.graph.run.now is None or (not sealed and not self.trust)
         self._new_id = run_id or (create_id() if is_new else None)
 
     def document(self, folder: Path | None = None) -> Document:
-        options = self.options
-        if self.guard:
-            options = replace(options, guard=describe_guard(self.guard, options.guard if self.is_foreign else None))
-        document = Document.of(self.graph, options, self.kit.described())
+        document = Document.of(self.graph, self._kept_options(), self.kit.described())
+        document.run = replace(document.run, options=None)
         if self.is_foreign and self._new_id:
             document.run = replace(document.run, id=self._new_id)
         if not self.is_foreign:
@@ -113,6 +116,9 @@ class Record:
             self._new_id = None
         if self.trust and self.graph.run.foreign is not None:
             self.journal.emit(Trusted())
+        if self.journal.store and (options := self._kept_options()) != self.saved:
+            self.journal.emit(Configured(vars(options)))
+            self.saved = options
         if self.store and not self.journal.store:
             self.graph.run.reviewed |= self.loaded_plan
             self.journal.begin(self.store, self.document())
@@ -121,7 +127,7 @@ class Record:
     def owning(self) -> Iterator[None]:
         """Be the only one who changes this run, in this process and in any other."""
         if not self._busy.acquire(blocking=False):
-            raise Conflict("This agent is running. Wait for it to stop, or use fresh() for a run of its own.")
+            raise Conflict("This agent is running. Wait for it, close its stream, or use fresh() for a run of its own.")
         try:
             with self.store.own(self.run_id) if self.store else nullcontext():
                 self.catch_up()
@@ -137,12 +143,41 @@ class Record:
             return False
         entries, blobs = store.read(run_id)
         if entries:
-            name = f"The run {run_id!r}"
-            self._adopt(Document.from_json(entries[0], name, blobs)[0], name)
-            journal.resume(store, entries[1:], blobs)
+            name, mine, is_first = f"The run {run_id!r}", self.graph, not journal.entries
+            document = Document.from_json(entries[0], name, blobs)[0]
+            began = _work(document.tasks, document.run)
+            stored = Journal(document.graph(name))
+            stored.resume(store, entries[1:], blobs)
+            if is_first and mine.roots:
+                self._check_same(mine, stored.graph, began)
+            journal.take_over(stored)
+            self.kit.expect(document, name)
+            self.saved = Options(**changed) if (changed := self.graph.run.options) else document.options
             self._new_id = None
         return bool(entries)
 
-    def _adopt(self, document: Document, name: str) -> None:
-        self.journal.graph, self.saved = document.graph(name), document.options
-        self.kit.expect(document, name)
+    def _check_same(self, mine: CognitionGraph, stored: CognitionGraph, began: list[Any]) -> None:
+        """This agent was built or loaded before it found its id in the store. It must be that run, not ahead of it."""
+        if mine.run.steps > stored.run.steps:
+            raise Conflict(f"This agent has got further than the stored run {self.run_id!r}. Give it another run_id.")
+        if mine.run.steps and mine.run.id == stored.run.id:
+            return
+        ours, now = _work(mine.roots, mine.run), _work(stored.roots, stored.run)
+        unplanned = ours[:2] == began[:2] and not any(ours[2])
+        if not (unplanned or ours in (began, now)):
+            raise LangurError(f"The run {self.run_id!r} began with another task, plan or inputs. Use a new run_id.")
+
+    def _kept_options(self) -> Options:
+        options = self.options
+        if self.guard is None:
+            return options
+        return replace(options, guard=describe_guard(self.guard, options.guard if self.is_foreign else None))
+
+
+def _work(tasks: list[Task], run: RunState) -> list[Any]:
+    """The tasks, inputs and plans. Each agent has stand-ins of its own for secrets, so those count by name."""
+    inputs = map_leaves(
+        run.inputs, lambda leaf: run.secrets[leaf].name if isinstance(leaf, str) and leaf in run.secrets else leaf
+    )
+    roots = [task for task in tasks if task.step is None]
+    return [[task.goal for task in roots], digest(inputs), [task.draft or task.plan for task in roots]]

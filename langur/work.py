@@ -71,6 +71,7 @@ class Run:
     kept: Keepsakes
     guards: Guards
     secrets: dict[str, Secret]  # those that were given; any other is read from the environment
+    shifted: bool = False  # whether a prompt has come at another place than in the run before
     active: int = 0  # jobs that are queued or under way
     held: dict[str, Job] = field(default_factory=dict)  # jobs that wait for an answer
     reserved: list[Usage] = field(default_factory=list)  # the most that each model call under way can use
@@ -107,16 +108,16 @@ class Run:
     def budget(self) -> Budget:
         return Budget(**self.graph.run.budget)
 
-    def shortfall(self, more: Usage, *, steps: int = 0, subtasks: int = 0) -> str | None:
+    def shortfall(self, more: Usage, *, steps: int = 0, subtasks: int = 0) -> tuple[str, str] | None:
         state = self.graph.run
         return self.budget.shortfall(state, state.seconds + self.elapsed, sum(self.reserved, more), steps, subtasks)
 
     def afford(self, more: Usage, *, steps: int = 0, subtasks: int = 0) -> None:
-        if reason := self.shortfall(more, steps=steps, subtasks=subtasks):
-            self.ask_for_budget(reason)
+        if lack := self.shortfall(more, steps=steps, subtasks=subtasks):
+            self.ask_for_budget(*lack)
 
-    def ask_for_budget(self, reason: str) -> None:
-        self.request("budget", "run", f"The run is out of budget: {reason}. Answer with a larger Budget.")
+    def ask_for_budget(self, limit: str, reason: str) -> None:
+        self.request("budget", "run", f"The run is out of budget: {reason}. Answer with a larger Budget.", action=limit)
 
     def catalog_of(self, task: Task) -> Team:
         """The actions that a task may use: what every `using=` above it admits."""

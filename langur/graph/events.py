@@ -29,7 +29,7 @@ def _close_requests(graph: CognitionGraph, node: str, *kinds: str) -> None:
 
 @dataclass
 class RunStarted(Event):
-    """To run an agent that failed is to ask for another try at the steps that failed."""
+    """To run an agent that has raised its failure is to ask for another try at the steps that failed."""
 
     budget: dict[str, Any]
     reviewed: bool = False
@@ -40,7 +40,8 @@ class RunStarted(Event):
             graph.run.budget = graph.run.budget_given = self.budget
             _close_requests(graph, "run", "budget")
         failed = [task for task in graph.unplanned.values() if task.state == "failed"]
-        if not failed or any(request.kind == "repair" for request in graph.run.requests.values()):
+        reported, graph.run.reported = graph.run.reported, False
+        if not (failed and reported) or any(request.kind == "repair" for request in graph.run.requests.values()):
             return
         graph.run.denied = {}
         for task in failed:
@@ -63,6 +64,16 @@ class RunBegun(Event):
         run.id = self.id
         if run.now is None:
             run.planning, run.usage = run.planning + run.usage, Usage()
+
+
+@dataclass
+class Configured(Event):
+    """A stored run was continued with other options."""
+
+    options: dict[str, Any]
+
+    def apply(self, graph: CognitionGraph) -> None:
+        graph.run.options = self.options
 
 
 @dataclass
@@ -102,6 +113,7 @@ class RunStopped(Event):
 
     def apply(self, graph: CognitionGraph) -> None:
         graph.run.seconds += self.seconds
+        graph.run.reported = self.status == "failed"
         graph.run.reviewed |= self.status == "paused" and any(task.plan is not None for task in graph.roots)
         if self.status == "done":
             graph.run.remembered = {}
@@ -126,7 +138,9 @@ class Answered(Event):
         request = graph.run.requests[f"{self.kind}:{self.node}"]
         request.answered, request.answer, request.detail = True, self.answer, self.detail
         if self.kind == "budget":
-            graph.run.budget = self.answer
+            # A limit that the answer leaves out stays, unless it is the one that was reached.
+            kept = {name: limit for name, limit in graph.run.budget.items() if name != request.action}
+            graph.run.budget = {name: kept.get(name) if limit is None else limit for name, limit in self.answer.items()}
             _close_requests(graph, self.node, "budget")
 
 
@@ -235,7 +249,7 @@ class Planned(Event):
         task = graph.task(self.task)
         if self.untrusted and not task.untrusted:
             tried = [step for step in (*graph.steps(task), *task.earlier.values()) if step.started]
-            task.trusted_calls = sorted({step.fingerprint for step in tried if step.effect != "pure"})
+            task.trusted_calls = sorted(step.fingerprint for step in tried if step.effect != "pure")
         if task.shape is not None:
             self._put_aside(graph, task)
         task.plan, task.shape, task.draft, task.fault, task.result = self.plan, self.shape, None, None, None
@@ -331,6 +345,7 @@ class StepStarted(Event):
     after: tuple[str, ...]
     time: float
     cost: float = 0.0
+    key: str | None = None
 
     def apply(self, graph: CognitionGraph) -> None:
         step = graph.by_id.get(self.step)
@@ -345,11 +360,24 @@ class StepStarted(Event):
                     graph.add_edge(source, self.step, kind=kind)
         step.state, step.started, step.ended, step.error = "running", self.time, None, None
         step.arguments, step.position, step.after = self.arguments, self.position, self.after
+        step.key = self.key
         graph.run.steps += 1
         if self.cost:
-            step.usage = (step.usage or Usage()) + Usage(cost=self.cost)
-            graph.run.usage += Usage(cost=self.cost)
+            Charged(self.step, self.cost).apply(graph)
         _close_requests(graph, self.step, "approval", "in_doubt")
+
+
+@dataclass
+class Charged(Event):
+    """An action with a `cost` is tried once more."""
+
+    step: str
+    cost: float
+
+    def apply(self, graph: CognitionGraph) -> None:
+        step = graph.step(self.step)
+        step.usage = (step.usage or Usage()) + Usage(cost=self.cost)
+        graph.run.usage += Usage(cost=self.cost)
 
 
 @dataclass

@@ -52,6 +52,7 @@ class Step:
     will_ask: str | None = None  # why the guard may ask first
     blocked: str | None = None  # why the guard is sure to refuse it
     agent: str | None = None  # the member of the team whose action it is
+    key: str | None = None  # its idempotency key, if its action takes one
     was: str | None = None  # the step of a former plan whose result it took
     started: float | None = None  # Unix time
     ended: float | None = None
@@ -181,6 +182,8 @@ class RunState:
     subtasks: int = 0
     seconds: float = 0.0
     repairs: int = 0
+    reported: bool = False  # whether it last stopped by raising its failure to the caller
+    options: dict[str, Any] | None = None  # in a store, if they have changed since its first entry
     reviewed: bool = False  # whether a person gave the plan, or could stop to look at it
     budget: dict[str, Any] = field(default_factory=dict)  # as it stands, after any answers
     budget_given: dict[str, Any] = field(default_factory=dict)

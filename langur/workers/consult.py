@@ -29,8 +29,12 @@ async def consult(
     """`read` turns a reply into a value. Its ValueError or PlanError goes back to the model, a few times."""
     model = run.model_of(task)
     key = model.fingerprint(prompt) if reusable else ""
-    if known := run.graph.run.remembered.get(key):
-        place = next((i for i, reply in enumerate(known) if reply.node == node), 0)
+    known = run.graph.run.remembered.get(key, [])
+    # Steps start out of order, so each takes its own former reply, until it shows that the items have moved.
+    place = None if run.shifted else next((i for i, reply in enumerate(known) if reply.node == node), None)
+    run.shifted |= reusable and place is None
+    if known:
+        place = place or 0
         run.emit(Replied(reply := replace(known[place], node=node, reused=True), place))
         return reply.value
     refused: Exception | None = None
@@ -71,7 +75,8 @@ async def _call(run: Run, model: Model, node: str, prompt: Prompt) -> str:
     run.emit(ModelCalled(node, model.name, reply.usage, started, time.time(), exchange))
     run.journal.precious = True
     if reply.fault and max_tokens and reply.usage.output_tokens >= max_tokens:
-        run.ask_for_budget(f"the {max_tokens} tokens that it left for a reply were too few")
+        limit = "cost" if run.budget.tokens is None else "tokens"
+        run.ask_for_budget(limit, f"the {max_tokens} tokens that it left for a reply were too few")
     if reply.fault:
         raise ModelError(reply.fault)
     return reply.text

@@ -7,7 +7,7 @@ from model_server import ModelServer, Say
 from world import World
 
 from langur import Budget, Langur, action
-from langur.errors import LangurError
+from langur.errors import LangurError, RunFailed
 from langur.testing import ScriptedModel
 
 THINK_TEN = "return [think('Judge', n) for n in range(10)]"
@@ -79,3 +79,19 @@ def test_the_default_budget_stops_a_runaway_loop_of_subtasks():
 def test_a_nonsense_limit_is_refused():
     with pytest.raises(LangurError, match="tokens=-1"):
         Budget(tokens=-1)
+
+
+def test_raising_one_limit_keeps_the_others_and_each_retry_is_paid_for():
+    calls = []
+
+    @action(cost=1.0, retries=5, effect="read")
+    async def buy(n: int) -> None:
+        calls.append(n)
+        assert n < 2
+
+    plan = "for n in range(3):\n    assert buy(n) is None"
+    agent = Langur(plan=plan, budget=Budget(steps=1, cost=4)).use(buy)
+    (request,) = agent.run().requests
+    with pytest.raises(RunFailed):
+        agent.answer(request.id, Budget(steps=100)).run()
+    assert (request.action, calls, agent.result.usage.cost) == ("steps", [0, 1, 2, 2], 4)

@@ -1,11 +1,14 @@
 """Mending a plan never repeats or skips what was done."""
 
+import time
+
 import pytest
 from world import World
 
-from langur import Langur, Signal
+from langur import ActionContext, Budget, Langur, Signal, action
+from langur.behavior import AgentBehavior, Execute, Plan
 from langur.connectors import Workspace
-from langur.errors import NotDone, RunFailed
+from langur.errors import LangurError, NotDone, RunFailed
 from langur.testing import ScriptedModel
 
 PAY_ALL = "for name in 'abcd':\n    pay(name)"
@@ -133,3 +136,62 @@ def test_a_repair_sees_a_marked_preview_of_a_large_result_and_steps_get_all_of_i
     assert Langur("Count", llm_config=model).use(rows).run().value == rows()
     (line,) = model.prompts[1].breakdown.finished
     assert len(line) < 1000 and "[cut:" in line
+
+
+def test_a_failed_write_is_not_tried_again_while_its_repair_waits_for_budget():
+    bank = Bank(ValueError)
+    tries = []
+
+    def pay(name: str) -> str:
+        tries.append(name)
+        return bank.pay(name)
+
+    model = ScriptedModel(plans=["pay('c')", "return 'left'"])
+    agent = Langur("Pay", llm_config=model, budget=Budget(model_calls=1)).use(pay)
+    assert [agent.run().status for _ in range(2)] == ["waiting"] * 2
+    assert (agent.answer(agent.requests[0].id, Budget(model_calls=5)).run().value, tries) == ("left", ["c"])
+
+
+def test_a_swallowed_failure_never_passes_for_a_success():
+    bank = Bank(ValueError)
+    agent, _ = agent_of(bank, "assert optional(pay('c'))", "pay('c')\nreturn 'paid'")
+    assert [request.kind for request in agent.run().requests] == ["approval"]
+
+
+def test_an_attempt_that_may_have_landed_is_not_forgotten_after_a_harmless_one():
+    errors = [NotDone("busy"), ValueError("odd reply")]
+
+    @action(retries=1)
+    def wire() -> None:
+        raise errors.pop()
+
+    (request,) = Langur("Wire", llm_config=ScriptedModel(["wire()"] * 2)).use(wire).run().requests
+    assert request.kind == "approval"
+
+
+def test_a_mended_plan_repeats_an_idempotent_write_with_its_key_and_only_after_it_has_ended():
+    log = []
+
+    @action(idempotent=True, timeout=0.1)
+    def charge(who: str, ctx: ActionContext) -> None:
+        time.sleep(0 if log else 0.5)
+        log.append(ctx.key)
+
+    model = ScriptedModel(plans=["charge('b')", "first = charge('b')\ncharge('b')"])
+    assert Langur("Charge", llm_config=model).use(charge).run().status == "done"
+    assert log[0] == log[1] != log[2]
+
+
+def test_a_write_that_an_edit_moves_to_another_task_is_not_made_again():
+    world, model = World(), ScriptedModel(plans=["note('a')", "ask('?')"])
+    agent = Langur(behavior=AgentBehavior(Plan("One", "Two"), Execute()), llm_config=model).use(*world.actions())
+    agent.run()
+    agent.plan = "# Task 1: One\npass\n\n# Task 2: Two\nnote('a')\nnote('b')"
+    assert (agent.run().status, world.notes) == ("done", ["a", "b"])
+
+
+def test_a_plan_cannot_be_edited_past_a_write_in_doubt():
+    agent = Langur(plan="pay('c')").use(Bank(TimeoutError).pay)
+    agent.run()
+    with pytest.raises(LangurError, match="before changing the plan"):
+        agent.plan = "pay('d')"

@@ -47,6 +47,11 @@ def test_repeats_of_one_prompt_keep_their_own_replies():
     assert agent.run().value == [0, 1, 2]
     assert agent.fresh({"n": 4}).run().value == [0, 1, 2, 3]
 
+    plan = "return [think('Pick', item, returns=int) for item in inputs.items_]"
+    agent = Langur(plan=plan, inputs={"items_": ["a", "a"]}, llm_config=ScriptedModel(think=think))
+    assert agent.run().value == [4, 5]
+    assert agent.fresh({"items_": ["c", "a", "a"]}).run().value == [6, 4, 5]
+
 
 def test_a_subtasks_plan_is_reused_when_only_its_inputs_change():
     world, model = World(), ScriptedModel(plans=["note(inputs.row)"])

@@ -17,6 +17,7 @@ from world import World
 
 from langur import Langur, Signal, action
 from langur.errors import Conflict, LangurError, StoreError
+from langur.guard import Guard, Policy
 from langur.store import open_store, prune
 from langur.testing import ScriptedModel
 
@@ -190,3 +191,30 @@ def test_a_file_that_is_no_database_is_left_alone(tmp_path):
     with pytest.raises(StoreError, match=r"notes.txt.*not a database"):
         Langur(plan="return 1", store=tmp_path / "notes.txt").run(until=Signal.PLAN_DONE)
     assert (tmp_path / "notes.txt").read_text() == "Dear diary, " * 100
+
+
+def test_an_agent_that_was_made_before_it_met_its_id_in_the_store_must_be_that_run(store):
+    first, second = (Langur(plan=f"return {n}", store=store, run_id="one") for n in (1, 2))
+    first.run()
+    with pytest.raises(LangurError, match="another task, plan or inputs"):
+        second.run()
+    with pytest.raises(LangurError, match="another task, plan or inputs"):
+        Langur.from_json(Langur(plan="return 3").to_json(), store=store, run_id="one")
+
+
+def test_a_file_that_is_ahead_of_its_store_does_not_rewind(store):
+    world = World()
+    agent = Langur(plan="ask('?')\nnote(1)\nask('!')", store=store).use(*world.actions())
+    ahead = Langur.from_json(agent.answer(agent.run().requests[0].id, "x").to_json(), use=world.actions())
+    ahead.run()
+    with pytest.raises(Conflict, match="got further"):
+        Langur.from_json(ahead.to_json(), use=world.actions(), store=store)
+
+
+def test_a_guard_that_is_given_midway_stays_with_the_stored_run(store):
+    world, guard = World(), Guard(None, policies=[Policy(require_approval=["note"])])
+    Langur(plan="ask('a')\nask('b')\nnote(1)", store=store, run_id="one").use(*world.actions()).run()
+    for options in ({"guard": guard}, {}):
+        agent = Langur(store=store, run_id="one", **options).use(*world.actions())
+        agent.answer(agent.requests[0].id, "x").run()
+    assert ([request.kind for request in agent.requests], world.notes) == (["approval"], [])

@@ -87,3 +87,8 @@ def test_data_that_names_a_secret_stays_data():
 def test_a_secret_must_say_who_may_have_it():
     with pytest.raises(LangurError, match=r"to=\["):
         Langur(plan="pass", inputs={"token": Secret("TOKEN", VALUE)})
+
+
+def test_a_secret_in_an_answer_is_blotted_out():
+    agent = Langur(plan="return ask('Token?')", inputs={"token": Secret("TOKEN", VALUE, to="login")})
+    assert agent.answer(agent.run().requests[0].id, f"It is {VALUE}").run().value == "It is [secret TOKEN]"

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 
 from langur.actions import Action, ActionContext, Untrusted
 from langur.errors import InDoubt, LangurError, NotDone
+from langur.graph.events import Charged
 from langur.graph.nodes import Landed, Severity
 from langur.secret import scrub
 from langur.threads import submit
+from langur.usage import Usage
 from langur.values import Unsavable, preview
-from langur.work import Waiting
+from langur.work import Run, Waiting
 from langur.workers.consult import severity
 
 FIRST_BACKOFF, MAX_BACKOFF = 0.1, 30.0
@@ -66,14 +68,22 @@ def _outcome_unknown(error: BaseException | None) -> bool:
 
 
 def _judge(action: Action, error: BaseException) -> Failed:
-    if action.repeatable or isinstance(error, NotDone):
+    if action.effect != "write" or isinstance(error, NotDone):
         return Failed(describe_error(error), severity=severity(error))
-    return Failed(describe_error(error), "maybe", in_doubt=_outcome_unknown(error), severity=severity(error))
+    in_doubt = not action.idempotent and _outcome_unknown(error)
+    return Failed(describe_error(error), "maybe", in_doubt=in_doubt, severity=severity(error))
 
 
 class Attempts:
-    def __init__(self, stragglers: dict[str, Future[Any]]) -> None:
-        self._stragglers = stragglers
+    def __init__(self, run: Run) -> None:
+        self._run, self._stragglers = run, run.kept.stragglers
+        # The steps of a mended plan have other ids, so all of them wait for the writes of a former one.
+        self.orphans = [
+            step.id
+            for task in run.graph.tasks()
+            for step in task.earlier.values()
+            if step.effect == "write" and step.id in self._stragglers
+        ]
 
     async def outwait(self, step: str) -> None:
         """A thread cannot be stopped, so nothing that must follow its attempt starts before it ends."""
@@ -91,15 +101,21 @@ class Attempts:
     async def _retrying(
         self, step: str, action: Action, arguments: dict[str, Any], context: ActionContext | None
     ) -> Returned:
-        for attempt in range(action.retries):
+        landed: Landed = "no"
+        attempt = 0
+        while True:
             try:  # on a copy, since a failed attempt may have changed its arguments
                 return await self._once(step, action, deepcopy(arguments), context)
             except Failed as failure:
-                if failure.in_doubt or failure.severity != "ordinary":
+                failure.landed = landed = landed if failure.landed == "no" else failure.landed
+                is_final = failure.in_doubt or failure.severity != "ordinary" or attempt == action.retries
+                if is_final or self._run.shortfall(Usage(cost=action.cost)):
                     raise
+            if action.cost:
+                self._run.emit(Charged(step, action.cost))
             await self.outwait(step)
-            await asyncio.sleep(min(MAX_BACKOFF, FIRST_BACKOFF * 2**attempt) * random.uniform(0.5, 1))
-        return await self._once(step, action, arguments, context)
+            await asyncio.sleep(min(MAX_BACKOFF, FIRST_BACKOFF * 2 ** min(attempt, 20)) * random.uniform(0.5, 1))
+            attempt += 1
 
     async def _once(
         self, step: str, action: Action, arguments: dict[str, Any], context: ActionContext | None

@@ -31,11 +31,11 @@ class Earlier:
         self._writes: list[str] = []
         self._unsure: list[str] = []
         for name, step in reversed(task.earlier.items()):  # so that the oldest comes off the end
-            if step.state != "done":
+            if step.state == "done":
+                self._same[_key(step.agent, step.action, step.arguments)].append(name)
+            if step.state != "done" or (step.error and step.landed != "no"):  # which `optional` may have swallowed
                 self._unsure.append(name)
-                continue
-            self._same[_key(step.agent, step.action, step.arguments)].append(name)
-            if step.effect == "write" and step.action != "ask" and not (step.error and step.landed == "no"):
+            elif step.effect == "write" and step.action != "ask" and not step.error:
                 self._writes.append(name)
 
     def _open(self, names: list[str]) -> list[str]:
@@ -52,7 +52,7 @@ class Earlier:
         after = {self._graph.step(name).was for name in call.after}
         agent = self._graph.step(call.walk.task.prefix + call.site.id).agent
         for match in self._matches(self._same.get(_key(agent, call.site.action, arguments), [])):
-            if match.step.error and not call.site.optional and match.step.landed == "no":
+            if match.step.error and not call.site.optional:
                 continue
             if call.site.effect != "read" or after == set(match.step.after):
                 return match

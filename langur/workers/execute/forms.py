@@ -11,6 +11,7 @@ from langur.graph.nodes import Task
 from langur.inputs import input_types
 from langur.llm.replies import TEXT, NoAnswer
 from langur.plan.machine import Call
+from langur.secret import scrub
 from langur.usage import Usage
 from langur.work import Run, Waiting
 from langur.workers.consult import severity
@@ -46,7 +47,7 @@ async def ask(run: Run, ledger: Ledger, call: Call) -> None:
     if run.interactive and not (request and request.answered):
         await run.journal.commit()
         with suppress(EOFError):
-            return ledger.finish(call, await ask_in_turn(question, schema))
+            return ledger.finish(call, scrub(await ask_in_turn(question, schema)))
     details: dict[str, Any] = {"action": "ask", "arguments": {"question": question}, "schema": schema}
     return ledger.finish(call, run.request("question", call.id, question, **details).answer)
 

@@ -55,7 +55,9 @@ class Gate:
         denied = run.graph.run.denied
         if denied and run.graph.run.repairs and digest([name, briefly(call)]) in denied:
             raise _blocked("a person has refused this very call.")
-        described = self.provenance.describe(call.walk.task, call.site, call.arguments, call.tainted or ())
+        described = self.provenance.describe(
+            call.walk.task, call.site, call.arguments, call.tainted or (), step=call.id
+        )
         known = run.graph.run.requests.get(f"approval:{call.id}")
         decision = None if known else await run.guards.admit(described, interactive=run.interactive)
         why = None

@@ -31,13 +31,15 @@ class Ledger:
         if not (limits["steps"] is limits["seconds"] is limits["cost"] is None):
             self._run.afford(Usage(cost=cost), steps=1)
 
-    def start(self, call: Call, cost: float = 0.0, *, budgeted: bool = True) -> None:
+    def start(self, call: Call, cost: float = 0.0, *, budgeted: bool = True, key: str | None = None) -> None:
         run = self._run
         if budgeted:
             self.afford(cost)
         template = call.walk.task.prefix + call.site.id
         run.emit(
-            StepStarted(call.id, template, briefly(call), call.position, call.origin.steps, call.after, time(), cost)
+            StepStarted(
+                call.id, template, briefly(call), call.position, call.origin.steps, call.after, time(), cost, key
+            )
         )
 
     def finish(self, call: Call, value: Any, untrusted: str | None = None, error: str | None = None) -> None:

@@ -67,11 +67,11 @@ class Once:
         ready += calls
         return True
 
-    def approve_repeat(self, call: Call) -> Match | None:
-        """A mended plan calls an action that failed, and may have landed, only with approval."""
+    def repeat(self, call: Call, *, needs_approval: bool) -> Match | None:
+        """A former plan's attempt at this action that may have landed. Unless that is harmless, a person decides."""
         pools = self._pools(call)
         tried = next(filter(None, (pool.unsure(call.site.action, briefly(call)) for pool in pools)), None)
-        if tried:
+        if tried and needs_approval:
             message = (
                 f"{_shown(tried.step.action, tried.step.arguments)} may have had its effect, though it did not "
                 f"finish ({tried.step.error}). May the mended plan call {_shown(call.site.action, call.arguments)}?"
@@ -82,7 +82,9 @@ class Once:
         return tried
 
     def _pools(self, call: Call) -> Iterator[Earlier]:
-        return (self.earlier[task.id] for task in self._graph.lineage(call.walk.task) if task.id in self.earlier)
+        """Several tasks are one plan, so a call may have moved from one to another."""
+        tasks = dict.fromkeys(task.id for task in (*self._graph.lineage(call.walk.task), *self._graph.roots))
+        return (self.earlier[name] for name in tasks if name in self.earlier)
 
     def _decide(self, call: Call, message: str, instead: Match | None = None) -> bool:
         message += ' Answer "done" if so, "retry" to call it now, or "fail".'

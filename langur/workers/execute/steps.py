@@ -2,11 +2,13 @@
 
 from langur.actions import Action, ActionContext
 from langur.graph.events import StepMatched, StepWithdrawn
+from langur.graph.nodes import Step
 from langur.plan.machine import Call, Position
 from langur.values import digest
 from langur.work import Run, Waiting
 from langur.workers.execute.attempts import Attempts, Failed
 from langur.workers.execute.context import Surroundings
+from langur.workers.execute.earlier import Match
 from langur.workers.execute.forms import CARRY_OUT
 from langur.workers.execute.gate import Gate, validate
 from langur.workers.execute.ledger import Ledger, briefly
@@ -16,7 +18,7 @@ from langur.workers.execute.once import Once
 class Steps:
     def __init__(self, run: Run) -> None:
         self._run, self._ledger = run, Ledger(run)
-        self._attempts = Attempts(run.kept.stragglers)
+        self._attempts = Attempts(run)
         self.gate = Gate(run)
         self.once = Once(run, self._ledger)
         self.positions: dict[str, Position] = {}  # of the steps that were held up
@@ -47,14 +49,15 @@ class Steps:
             history_matters = action.takes_context and action.effect == "pure"
             if (not history_matters and once.reuse(call)) or (action.effect == "write" and once.holds_back(call)):
                 return
-            tried = None if action.repeatable else once.approve_repeat(call)
-        for before in (call.id, *call.after) if run.kept.stragglers else ():
+            tried = once.repeat(call, needs_approval=not action.repeatable)
+        for before in (call.id, *call.after, *self._attempts.orphans) if run.kept.stragglers else ():
             await self._attempts.outwait(before)
         arguments = self.gate.arguments(call)
         if self.gate.applies(call):
             self._ledger.afford(action.cost)  # first, so that nobody approves a call that then cannot be made
             await self.gate.admit(call)
-        self._ledger.start(call, action.cost)
+        key = self._key(call, tried) if action.takes_context else None
+        self._ledger.start(call, action.cost, key=key)
         if tried:
             run.emit(StepMatched(call.id, tried.task.id, tried.name, takes_result=False))
         if run.journal.store and (action.effect == "write" or run.journal.precious):
@@ -64,9 +67,15 @@ class Steps:
                 run.emit(StepWithdrawn(call.id))
                 raise
         around = context = None
-        if action.takes_context:
+        if key:
             around = Surroundings(run, call)
-            key = digest([run.graph.run.id, call.id, action.name, briefly(call)])
             context = ActionContext(call.site.purpose, key, run.graph, bool(call.untrusted), around)
         value, untrusted = await self._attempts.call(call.id, action, arguments, context)
         self._ledger.finish(call, value, call.id if untrusted else around.untrusted if around else None)
+
+    def _key(self, call: Call, tried: Match | None) -> str:
+        """An attempt that may have landed passes its key on, to this step's next or to a mended plan's same call."""
+        before = tried.step if tried else self._run.graph.by_id.get(call.id)
+        if isinstance(before, Step) and before.key and before.arguments == briefly(call):
+            return before.key
+        return digest([self._run.graph.run.id, call.walk.task.shape, call.id, briefly(call)])
