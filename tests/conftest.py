@@ -1,11 +1,15 @@
 import os
 import re
+import signal
 
 import pytest
 
 PROVIDER_VARIABLE = re.compile(
     r"(ANTHROPIC|OPENAI|AZURE|GOOGLE|GEMINI|VERTEX|AWS|OPENROUTER|BOUNDARY|BAML|LANGUR|CLAUDE)_.*|.*_API_KEY"
 )
+
+# A shell starts a background job with Ctrl-C ignored, which the programs that the tests interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -240,8 +240,7 @@ def test_ctrl_c_keeps_finished_work(tmp_path, effect, interrupts, status):
                     agent.save("agent.json")
         """)
     )
-    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen([sys.executable, script], cwd=tmp_path, stdout=-1, text=True, preexec_fn=restore) as child:
+    with subprocess.Popen([sys.executable, script], cwd=tmp_path, stdout=-1, text=True) as child:
         assert [child.stdout.readline(), child.stdout.readline()] == ["quick\n", "slow\n"]
         for _ in range(interrupts):
             child.send_signal(signal.SIGINT)

@@ -176,7 +176,12 @@ def test_one_engine_serves_all_behind_a_key_and_is_replaced_if_it_dies(own, call
     url = f"http://127.0.0.1:{address.port}/v1/chat/completions"
     assert httpx2.post(url, json={}, trust_env=False).status_code == 401
 
-    killer = threading.Timer(0.3, engine.kill)
+    def kill_once_it_is_replying(idle):
+        while engine.cpu_times().user < idle + 0.3:
+            threading.Event().wait(0.02)
+        engine.kill()
+
+    killer = threading.Thread(target=kill_once_it_is_replying, args=[engine.cpu_times().user], daemon=True)
     killer.start()
     with pytest.raises(ModelError, match="stopped answering"):
         call(local(own, ignore_eos=True))
