@@ -18,7 +18,7 @@ class Team(Catalog):
     """An agent's own actions, and the members whose actions only their subtasks can use."""
 
     def __init__(self, own: Catalog, members: Mapping[str, "Team"], member: Member | None = None) -> None:
-        super().__init__(own.actions, own.connectors)
+        super().__init__(own.actions, own.connectors, own._asked)
         self.members, self.member = dict(members), member
 
     def only(self, labels: Iterable[str]) -> "Team":
