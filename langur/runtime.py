@@ -102,7 +102,8 @@ class Runtime:
         try:
             while self._queue and not self._stopping:
                 self._runners[runner] = job = self._queue.popleft()
-                self._hire()  # in case this job waits
+                if self._queue and not self._hiring:
+                    self._hire()  # in case this job waits
                 changes = journal.changes
                 try:
                     await job.do(run)

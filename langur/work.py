@@ -4,7 +4,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
 from cuid2 import create_id
 
@@ -25,7 +25,8 @@ from langur.values import digest
 Repair = Literal["auto", "ask", "off"]
 
 
-class Job(NamedTuple):
+@dataclass(slots=True)
+class Job:
     """Work on one node. A node has one job at a time, and the worker of the earliest stage gets it first."""
 
     node: str

@@ -89,6 +89,15 @@ class CognitionGraph(DiGraph):
         elif isinstance(node, Step | Group):
             self._parts[node.task].append(node)
 
+    def unfold(self, template: str, id: str) -> Step:
+        """Add one of the steps that a template stands for."""
+        self.add_edge(template, id, kind="part")
+        self.by_id[id] = step = object.__new__(Step)
+        step.__dict__ = attributes = self.nodes[id]
+        attributes.update(vars(self.by_id[template]), id=id, parent=template)
+        self._parts[step.task].append(step)
+        return step
+
     def connect(self, edges: Iterable[Edge]) -> None:
         for source, target, kind in edges:
             self.add_edge(source, target, kind=kind)

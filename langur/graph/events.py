@@ -20,7 +20,7 @@ class Event:
 
 
 def _close_requests(graph: CognitionGraph, node: str, *kinds: str) -> None:
-    for kind in kinds if graph.run.requests else ():
+    for kind in kinds:
         graph.run.requests.pop(f"{kind}:{node}", None)
 
 
@@ -350,21 +350,19 @@ class StepStarted(Event):
     def apply(self, graph: CognitionGraph) -> None:
         step = graph.by_id.get(self.step)
         if not isinstance(step, Step):
-            step = object.__new__(Step)
-            step.__dict__ = {**vars(graph.by_id[self.template]), "id": self.step, "parent": self.template}
-            graph.put(step)
-            graph.add_edge(self.template, self.step, kind="part")
-        if self.step != self.template:
-            for kind, sources in (("order", self.after), ("data", self.sources)):
-                for source in sources:
-                    graph.add_edge(source, self.step, kind=kind)
+            step = graph.unfold(self.template, self.step)
+            for source in self.after:
+                graph.add_edge(source, self.step, kind="order")
+            for source in self.sources:
+                graph.add_edge(source, self.step, kind="data")
         step.state, step.started, step.ended, step.error = "running", self.time, None, None
         step.arguments, step.position, step.after = self.arguments, self.position, self.after
         step.key = self.key
         graph.run.steps += 1
         if self.cost:
             Charged(self.step, self.cost).apply(graph)
-        _close_requests(graph, self.step, "approval", "in_doubt")
+        if graph.run.requests:
+            _close_requests(graph, self.step, "approval", "in_doubt")
 
 
 @dataclass
@@ -392,7 +390,8 @@ class StepFinished(Event):
         step = graph.step(self.step)
         step.state, step.result, step.ended = "done", self.result, self.time
         step.untrusted, step.error = self.untrusted, self.error
-        _close_requests(graph, self.step, "question", "in_doubt")
+        if graph.run.requests:
+            _close_requests(graph, self.step, "question", "in_doubt")
 
 
 @dataclass

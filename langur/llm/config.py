@@ -31,7 +31,7 @@ _ADDRESS_OPTIONS = {
 class LLMConfig(BaseModel):
     """One of BAML's providers or `local`, and its options. An option `"env.NAME"` is read from that variable."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, defer_build=True)
 
     provider: str = "anthropic"
     options: dict[str, Any] = Field(default_factory=dict)

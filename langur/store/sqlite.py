@@ -17,10 +17,12 @@ from langur.store import FORMAT, RunInfo
 from langur.store.rows import entries_of, row_of, title_of
 
 _APPLICATION = 0x4C414E47  # "LANG"
+# A short log is soon written over in place, which syncs faster than a file that grows.
+_SETTINGS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 200;"
 _TABLES = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE runs (id TEXT PRIMARY KEY, task TEXT, status TEXT, created REAL, updated REAL, entries INTEGER);
-CREATE TABLE entries (run TEXT, number INTEGER, checksum INTEGER, body BLOB, UNIQUE (run, number));
+CREATE TABLE entries (run TEXT, number INTEGER, checksum INTEGER, body BLOB, PRIMARY KEY (run, number)) WITHOUT ROWID;
 CREATE TABLE blobs (run TEXT, hash TEXT, body BLOB, UNIQUE (run, hash));
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
@@ -123,6 +125,6 @@ class SQLiteStore:
             if not is_new and marks != [_APPLICATION, FORMAT]:
                 cause = f"has format {marks[1]}; upgrade Langur" if marks[0] == _APPLICATION else "is not a run store"
                 raise StoreError(f"{self.path} {cause}.")
-            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;" + _TABLES * is_new)
+            database.executescript(_SETTINGS + _TABLES * is_new)
         self._connection = database
         return database

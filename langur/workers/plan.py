@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
@@ -34,7 +34,10 @@ class Plan(Worker):
     def __init__(self, *tasks: Task | str) -> None:
         self.tasks = [Task(task) if isinstance(task, str) else task for task in tasks]
 
-    def jobs(self, graph: CognitionGraph) -> Iterator[Job]:
+    def jobs(self, graph: CognitionGraph) -> Iterable[Job]:
+        return self._jobs(graph) if graph.unplanned else ()  # this is asked after every step
+
+    def _jobs(self, graph: CognitionGraph) -> Iterator[Job]:
         for task in graph.unplanned.values():
             if task.state == "new":
                 yield Job(task.id, partial(self._plan, task))

@@ -54,7 +54,9 @@ class _Execution(Worker):
                 machine.advance()
             while machine.ready:
                 call = machine.ready.popleft()
-                if not self._absorb(machine, call) and not (machine.failure and machine.halted(call.position)):
+                if not (self._replays and self._absorb(machine, call)) and not (
+                    machine.failure and machine.halted(call.position)
+                ):
                     yield Job(call.id, partial(self._take, machine, call))
         while machine.ended:
             walk = machine.ended.popleft()
@@ -82,6 +84,7 @@ class _Execution(Worker):
         self._rewrites, self._steps = graph.rewrites, Steps(self._run)
         self._unplanned: dict[str, Call] = {}  # the subtasks that wait for a plan
         self._callers: dict[str, Call] = {}
+        self._replays = any(step.started for step in graph.steps())
         self._run.held.clear()
         for number, task in enumerate(graph.roots):
             if task.state != "done":

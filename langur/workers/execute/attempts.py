@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from copy import deepcopy
 from inspect import isawaitable
-from typing import Any, NamedTuple
+from typing import Any
 
 from langur.actions import Action, ActionContext, Untrusted
 from langur.errors import InDoubt, LangurError, NotDone
@@ -35,9 +35,7 @@ _LOST = (
 _NEVER_SENT = ("ConnectionRefused", "ConnectTimeout", "PoolTimeout")
 
 
-class Returned(NamedTuple):
-    value: Any
-    untrusted: bool
+Returned = tuple[Any, bool]  # a result as data, and whether it is untrusted
 
 
 class Failed(Exception):
@@ -154,7 +152,7 @@ class Attempts:
         await _watch(future)
         del self._stragglers[step]
         result = future.result()
-        return result if isinstance(result, Returned) else _keep(action, await result)
+        return _keep(action, await result) if isawaitable(result) else result
 
 
 def _watch(future: Future[Any]) -> asyncio.Future[None]:
@@ -177,6 +175,6 @@ def _watch(future: Future[Any]) -> asyncio.Future[None]:
 def _keep(action: Action, result: Any) -> Returned:
     marked = type(result) is Untrusted
     try:
-        return Returned(scrub(action.signature.dump(result.value if marked else result)), marked or action.untrusted)
+        return scrub(action.signature.dump(result.value if marked else result)), marked or action.untrusted
     except Unsavable as error:
         raise Failed(str(error), "no" if action.repeatable else "yes", severity="firm") from None
