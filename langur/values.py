@@ -92,7 +92,8 @@ def to_data(value: Any, tick: Callable[[], None] | None = None, depth: int = 0) 
 
 def copy_data(data: T) -> T:
     """A deep copy of what is data already. Ten times as fast as `to_data`."""
-    copied: T = marshal.loads(marshal.dumps(data, 2)) if type(data) in (dict, list) else data
+    value: Any = data
+    copied: T = marshal.loads(marshal.dumps(value, 2)) if type(data) in (dict, list) else data
     return copied
 
 

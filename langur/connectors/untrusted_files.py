@@ -83,7 +83,8 @@ class Marks:
 
 
 def marks_in(folder: Address) -> Marks:
-    key, rows = _key(_resolved(folder)).rstrip("/"), []
+    key = _key(_resolved(folder)).rstrip("/")
+    rows: list[tuple[bytes, bytes, str]] = []
     if _RECORDS.exist:
         with _RECORDS.open() as database:
             rows += database.execute(f"SELECT * FROM marks WHERE {_BELOW}", _range(key))
