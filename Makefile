@@ -14,7 +14,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy examples challenges
+	$(BIN)/mypy examples challenges --exclude /workspace/
 	$(BIN)/lint-imports
 
 install: $(INSTALLED)
