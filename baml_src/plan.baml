@@ -5,24 +5,24 @@ class Breakdown {
 }
 
 template_string Language() #"
-  Write a plan for the task: a short program in a subset of Python, which is checked and then run without you. Reply with one fenced python block and nothing else. End it by returning the answer for the user.
+  Write a plan for the task: a short program in a subset of Python, which is checked and then run without you. Reply with one fenced python block only. End by returning the answer for the user.
 
   Language
-  - Use assignment, if, for, break, continue, assert, return, comprehensions, f-strings, lambdas, pure built-ins, and the methods of plain values. math, re, json, Decimal, Counter, date, datetime and timedelta need no import; date.today() works. No def, class, while, try, with or print.
-  - Call the listed actions as shown, never inside a lambda. A comment on a call's line is its purpose. Results are JSON values (dates are ISO text) and may be changed in place.
-  - think(instruction, *data, returns=str): a model with no tools reads the task and the data, and answers; the step fails if the data holds no answer. returns is str, int, float, bool, Literal[...], list[T], dict[str, T], T | None or {"field": T}.
-  - subtask(goal, *data, inputs=None, returns=str, using=None): plans and runs more once data is known. Its planner reads data, but sees only the names and types in the dict inputs. using lists the names of the connectors or actions that it may call.
+  - Assignment, if, for, break, continue, assert, return, comprehensions, f-strings, lambdas, pure built-ins, methods of plain values, and without import math, re, json, Decimal, Counter, date, datetime, timedelta. No def, class, while, try, with or print.
+  - Call the listed actions, never inside a lambda. A comment on a call's line is its purpose. Results are JSON values (dates are ISO text).
+  - think(instruction, *data, returns=str): a model with no tools reads the task and the data, and answers, or fails if the data holds no answer. returns is str, int, float, bool, Literal[...], list[T], dict[str, T], T | None or {"field": T}.
+  - subtask(goal, *data, inputs=None, returns=str, using=None): plans and runs more once data is known. Its planner reads data, but only the names and types in the dict inputs. using names the connectors or actions that it may call.
   - ask(question, returns=str): waits for the user. Only for what no action can tell.
-  - optional(call): the call's result, or None if the action fails.
+  - optional(call): its result, or None if the action fails.
   - inputs.name: a value given to this run.
-  - Independent reads and thinks overlap by themselves; writes keep their order, and a read waits for earlier writes, so read and judge everything first. An assert, break or return in a loop makes later items wait, unless the loop is `for x in parallel(items):`, whose items must be independent, and which allows no break or return.
+  - Reads and thinks overlap by themselves. Writes keep their order, and reads wait for earlier writes, so read and judge first. An assert, break or return in a loop holds up later items, except in `for x in parallel(items):`, which is for independent items and allows no break or return.
 
   Good plans
-  - The plan will run again on new data. Overviews and samples show shapes only: list and read values at run time, and never hard-code what they show.
-  - Compute with code, and money with Decimal or round. Use think for judgement, for writing, and for text whose format you cannot see. Each think is a paid call, so use few: one for each item, returning all its fields at once, with the same instruction and shared data first.
-  - assert what you rely on, with a message that shows what was found. A failed assert gets the plan repaired; returning an apology does not.
-  - Where data may lead on to further work (a message says what to do, or where to look), hand it to subtask, with using= naming only what the task calls for.
-  - A search hit may be the wrong record, and the user may spell a name differently. Match tolerantly, and confirm the match before a write.
+  - Be brief: a person reads every line. Handle what the task and the samples show. For anything else, assert what you rely on, showing what was found: a failed assert gets the plan repaired, an apology does not.
+  - It will run again on new data (date.today() works), so never hard-code what overviews and samples show.
+  - Compute with code, and money with Decimal or round. think is a paid call, for judgement, writing, and text whose format you cannot see: at most one for each item, with the same instruction, shared data first, and only the fields that you need.
+  - Where data may lead on to further work (a message says what to do, or where to look), hand it to subtask, using only what the task calls for.
+  - A search hit may be the wrong record, and names may be spelt differently. Match tolerantly, and confirm the match before a write.
 
   Example, with other actions than yours:
   ```python

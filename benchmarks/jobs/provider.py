@@ -14,8 +14,8 @@ from typing import Any
 from benchmarks.jobs.script import Block, blocks, reply, text_of
 
 CALL_SECONDS, TOKEN_SECONDS = 0.05, 0.001
-MIN_CACHED = 1024  # tokens
-PRICES = {"plain": 1.0, "cache_write": 1.25, "cache_read": 0.1, "output": 5.0}  # over that of plain input
+MIN_CACHED = 512  # tokens, as for Claude since Sonnet 5.5
+PRICES = {"plain": 1.0, "cache_write": 1.25, "cache_read": 0.05, "output": 5.0}  # Sonnet 5.6's, over plain input
 COUNTS = ("calls", "plan", "think", "turn", "bytes", "input", "uncached", "output", "tokens", "cost", "waited")
 Script = Callable[[str, dict[str, Any]], tuple[str, list[Block]]]
 

@@ -82,19 +82,19 @@ class BamlAsyncClient:
     def parse_stream(self):
       return self.__llm_stream_parser
 
-    async def Answer(self, task: str,instruction: str,returns: typing.Optional[str],data: typing.List["types.Datum"],refusal: typing.Optional["types.Refusal"],cache: bool,
+    async def Answer(self, task: str,instruction: str,returns: typing.Optional[str],data: typing.List["types.Datum"],refusal: typing.Optional["types.Refusal"],cached_parts: int,filler: str,
         baml_options: BamlCallOptions = {},
     ) -> str:
         # Check if on_tick is provided
         if 'on_tick' in baml_options:
             # Use streaming internally when on_tick is provided
-            __stream__ = self.stream.Answer(task=task,instruction=instruction,returns=returns,data=data,refusal=refusal,cache=cache,
+            __stream__ = self.stream.Answer(task=task,instruction=instruction,returns=returns,data=data,refusal=refusal,cached_parts=cached_parts,filler=filler,
                 baml_options=baml_options)
             return await __stream__.get_final_response()
         else:
             # Original non-streaming code
             __result__ = await self.__options.merge_options(baml_options).call_function_async(function_name="Answer", args={
-                "task": task,"instruction": instruction,"returns": returns,"data": data,"refusal": refusal,"cache": cache,
+                "task": task,"instruction": instruction,"returns": returns,"data": data,"refusal": refusal,"cached_parts": cached_parts,"filler": filler,
             })
             return typing.cast(str, __result__.cast_to(types, types, stream_types, False, __runtime__))
     async def Assume(self, task: str,actions: str,overviews: typing.List[typing.List[str]],
@@ -151,11 +151,11 @@ class BamlStreamClient:
     def __init__(self, options: DoNotUseDirectlyCallManager):
         self.__options = options
 
-    def Answer(self, task: str,instruction: str,returns: typing.Optional[str],data: typing.List["types.Datum"],refusal: typing.Optional["types.Refusal"],cache: bool,
+    def Answer(self, task: str,instruction: str,returns: typing.Optional[str],data: typing.List["types.Datum"],refusal: typing.Optional["types.Refusal"],cached_parts: int,filler: str,
         baml_options: BamlCallOptions = {},
     ) -> baml_py.BamlStream[str, str]:
         __ctx__, __result__ = self.__options.merge_options(baml_options).create_async_stream(function_name="Answer", args={
-            "task": task,"instruction": instruction,"returns": returns,"data": data,"refusal": refusal,"cache": cache,
+            "task": task,"instruction": instruction,"returns": returns,"data": data,"refusal": refusal,"cached_parts": cached_parts,"filler": filler,
         })
         return baml_py.BamlStream[str, str](
           __result__,
@@ -207,11 +207,11 @@ class BamlHttpRequestClient:
     def __init__(self, options: DoNotUseDirectlyCallManager):
         self.__options = options
 
-    async def Answer(self, task: str,instruction: str,returns: typing.Optional[str],data: typing.List["types.Datum"],refusal: typing.Optional["types.Refusal"],cache: bool,
+    async def Answer(self, task: str,instruction: str,returns: typing.Optional[str],data: typing.List["types.Datum"],refusal: typing.Optional["types.Refusal"],cached_parts: int,filler: str,
         baml_options: BamlCallOptions = {},
     ) -> baml_py.baml_py.HTTPRequest:
         __result__ = await self.__options.merge_options(baml_options).create_http_request_async(function_name="Answer", args={
-            "task": task,"instruction": instruction,"returns": returns,"data": data,"refusal": refusal,"cache": cache,
+            "task": task,"instruction": instruction,"returns": returns,"data": data,"refusal": refusal,"cached_parts": cached_parts,"filler": filler,
         }, mode="request")
         return __result__
     async def Assume(self, task: str,actions: str,overviews: typing.List[typing.List[str]],
@@ -243,11 +243,11 @@ class BamlHttpStreamRequestClient:
     def __init__(self, options: DoNotUseDirectlyCallManager):
         self.__options = options
 
-    async def Answer(self, task: str,instruction: str,returns: typing.Optional[str],data: typing.List["types.Datum"],refusal: typing.Optional["types.Refusal"],cache: bool,
+    async def Answer(self, task: str,instruction: str,returns: typing.Optional[str],data: typing.List["types.Datum"],refusal: typing.Optional["types.Refusal"],cached_parts: int,filler: str,
         baml_options: BamlCallOptions = {},
     ) -> baml_py.baml_py.HTTPRequest:
         __result__ = await self.__options.merge_options(baml_options).create_http_request_async(function_name="Answer", args={
-            "task": task,"instruction": instruction,"returns": returns,"data": data,"refusal": refusal,"cache": cache,
+            "task": task,"instruction": instruction,"returns": returns,"data": data,"refusal": refusal,"cached_parts": cached_parts,"filler": filler,
         }, mode="stream")
         return __result__
     async def Assume(self, task: str,actions: str,overviews: typing.List[typing.List[str]],

@@ -39,7 +39,7 @@ class BamlModel:
     def __init__(self, config: LLMConfig) -> None:
         self.config = config
         self._provider = find_provider(config.provider, config.model)
-        self._prefixes = SharedPrefixes()
+        self._prefixes = SharedPrefixes(marks=marks_cache(config))
 
     @property
     def name(self) -> str:
@@ -72,10 +72,10 @@ class BamlModel:
             await asyncio.to_thread(_warm_up)
         retries = self.config.retries if self._provider.retried else 0
         bypass_proxy(options.get(self._provider.endpoint))
-        async with self._prefixes.turn(prompt):
-            completion = await with_retries(
-                partial(self._attempt, call, options), retries, partial(self._explain, options)
-            )
+        explain = partial(self._explain, options)
+        completion = await self._prefixes.send(
+            call, lambda sent: with_retries(partial(self._attempt, sent, options), retries, explain)
+        )
         return Reply(completion.text, usage_of(completion, self.config), completion.fault)
 
     def client_registry(self) -> Any:

@@ -3,7 +3,7 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -21,7 +21,8 @@ MAX_IMAGES = 100
 PREVIEW_CHARACTERS = 20_000  # of each value that a planner is shown
 
 _IMAGE_TOKENS = 5_000  # providers scale a large image down to less
-_WORDING_TOKENS = {"Assume": 400, "Plan": 2_000, "Answer": 400}
+_WORDING_TOKENS = {"Assume": 400, "Plan": 2_000, "Answer": 700}
+_ANSWER_CHARACTERS = 300  # of the wording before its data, at least
 _SIGNATURES = {
     rb"\x89PNG\r\n\x1a\n": "image/png",
     rb"\xff\xd8\xff": "image/jpeg",
@@ -53,6 +54,15 @@ class Call:
         text = json.dumps(self.arguments, ensure_ascii=False, default=images.append)
         return _WORDING_TOKENS[self.function] + len(text.encode()) + _IMAGE_TOKENS * len(images)
 
+    def leading_parts(self) -> Iterator[tuple[Hashable, int]]:
+        """What a `think` may share with another, each part with its length: the question, and all data but the last."""
+        if self.function != "Answer" or not (data := self.arguments["data"]):
+            return
+        question = tuple(self.arguments[name] or "" for name in ("task", "instruction", "returns"))
+        yield question, _ANSWER_CHARACTERS + sum(map(len, question))
+        for datum in data[:-1]:
+            yield (datum["text"], *datum["images"]), len(datum["text"]) + _IMAGE_TOKENS * len(datum["images"])
+
     def baml_arguments(self, image: Callable[[str, str], object]) -> dict[str, Any]:
         def convert(leaf: Any) -> Any:
             return image(leaf.media_type, leaf.base64) if isinstance(leaf, Image) else leaf
@@ -68,7 +78,7 @@ def render(prompt: Prompt, *, cache: bool = False) -> Call:
         case PlanPrompt():
             function, arguments = "Plan", _plan(prompt) | {"cache": cache}
         case ThinkPrompt():
-            function, arguments = "Answer", _think(prompt) | {"cache": cache}
+            function, arguments = "Answer", _think(prompt) | {"cached_parts": 0, "filler": ""}
     return Call(function, map_leaves(arguments, _defuse))
 
 

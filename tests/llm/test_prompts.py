@@ -90,15 +90,13 @@ def test_a_repair_shares_its_cached_prefix_with_the_first_plan(sent):
     assert cached(first) == cached(repair) == [f"Actions:\n{PLAN.actions}"]
 
 
-def test_items_judged_by_one_rubric_share_a_cached_prefix(sent):
+def test_items_judged_by_one_rubric_share_a_prefix(sent):
     first, second = sent(think("rubric", "quiz 1")), sent(think("rubric", "quiz 2"))
     assert first.parts[:-1] == second.parts[:-1]
-    assert cached(first)[-1] == "<data>\nrubric\n</data>"
-    assert len(cached(sent(think(*"abcdefgh")))) == 4
 
 
 def test_cache_marks_go_only_where_they_are_understood(sent):
-    assert cached(sent(think("rubric", "quiz"), "openai")) == []
+    assert cached(sent(PLAN, "openai")) == []
 
 
 def test_think_is_told_the_task_the_type_and_its_mistake(sent):
@@ -143,10 +141,6 @@ def test_an_image_anywhere_in_the_data_goes_as_an_image(sent, picture, kind):
         (source,) = [part["source"] for part in request.parts if part["type"] == "image"]
         assert (source["media_type"], b64decode(source["data"])) == (f"image/{kind}", picture)
         assert '{"shots": ["[image 1]"]}' in request.text
-
-
-def test_an_image_and_its_text_take_one_cache_mark(sent):
-    assert sum("cache_control" in part for part in sent(think([PNG] * 5, PNG, PNG, PNG, "quiz")).parts) == 4
 
 
 @pytest.mark.parametrize(
