@@ -1,92 +1,77 @@
-"""llama.cpp, in a child process that lives as long as this one.
-
-In this process it would hold the GIL while it loads, and a failed assertion of its own would end the run.
-"""
+"""llama.cpp in this process, serving each model on a loopback port to whoever has the key."""
 
 import atexit
-import json
 import os
 import secrets
-import subprocess
-import sys
-import tempfile
+import socket
 import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from langur.errors import ModelError
-from langur.terminal import printable
+from langur.llm.weights import find_weights, trained_context
 
-_engines: dict[tuple[str, int, int], "Engine"] = {}
-_starting = threading.Lock()
-
-
-class Engine:
-    """Serves one model on a loopback port, to whoever has `key`."""
-
-    def __init__(self, model: str, context: int, threads: int) -> None:
-        self.model, self.key = model, secrets.token_urlsafe(32)
-        self._log = tempfile.NamedTemporaryFile(prefix="langur-llama-", delete=False)  # noqa: SIM115
-        self._order = {"model": model, "context": context, "threads": threads, "key": self.key, "log": self._log.name}
-        self._answer: dict[str, str] = {}
-        self._loading = threading.Lock()
-        imports = os.pathsep.join(filter(None, sys.path))
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "langur.llm.llama_server"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            bufsize=0,  # a buffer's lock could be held by a daemon thread at exit
-            env=os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1", "PYTHONPATH": imports},
-            start_new_session=True,  # the first Ctrl-C lets the calls under way finish
-        )
-        self._parent = os.getpid()
-        atexit.register(self.close)
-
-    @property
-    def running(self) -> bool:
-        return self._process.poll() is None
-
-    def url(self) -> str:
-        """Waits until the model is downloaded and loaded."""
-        with self._loading:
-            if not self._answer:
-                self._answer = self._load()
-        if "error" in self._answer:
-            raise ModelError(f"The local model {self.model} did not start. {self._answer['error']}")
-        return self._answer["url"]
-
-    def last_words(self) -> str:
-        with suppress(OSError):
-            return printable("\n".join(Path(self._log.name).read_text(errors="replace").splitlines()[:5])[:1000])
-        return ""
-
-    def close(self) -> None:
-        atexit.unregister(self.close)
-        if os.getpid() != self._parent:
-            return
-        with self._process:
-            self._process.kill()
-        self._log.close()
-        Path(self._log.name).unlink(missing_ok=True)
-
-    def _load(self) -> dict[str, str]:
-        assert self._process.stdin and self._process.stdout
-        answer = {"error": "Its process ended. The machine may be short of memory."}
-        with suppress(OSError, ValueError):
-            self._process.stdin.write(json.dumps(self._order).encode() + b"\n")
-            answer = json.loads(self._process.stdout.readline())
-        if "error" in answer:
-            answer["error"] = f"{printable(answer['error'])}\n{self.last_words()}".strip()
-            self.close()
-        return answer
+_LEAST_CONTEXT = 256  # llama.cpp rounds up to this, and yet aborts the process if it is asked for 1
+_servers: dict[tuple[str, int, int | None], tuple["Engine", Any]] = {}
+_fetching, _loading = threading.Lock(), threading.Lock()
 
 
-def start_engine(model: str, context: int, threads: int) -> Engine:
-    """The engine that this process has for these settings, or a new one if that has ended."""
-    with _starting:
-        engine = _engines.get(settings := (model, context, threads))
-        if engine and not engine.running:
-            engine.close()
-        if not engine or not engine.running:
-            engine = _engines[settings] = Engine(*settings)
-        return engine
+class Engine(NamedTuple):
+    url: str
+    key: str
+
+
+def start_engine(model: str, context: int, threads: int | None) -> Engine:
+    """The engine for these settings. The first call downloads and loads the model."""
+    with _fetching:
+        if (settings := (model, context, threads)) not in _servers:
+            weights = find_weights(model)
+            with _loading:
+                _servers[settings] = _serve(weights, context, threads)
+        return _servers[settings][0]
+
+
+def _serve(weights: Path, context: int, threads: int | None) -> tuple[Engine, Any]:
+    import psutil
+    import xllamacpp  # type: ignore[import-untyped]
+
+    params, key = xllamacpp.CommonParams(), secrets.token_urlsafe(32)
+    params.model.path = str(weights)
+    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE  # overwriting a mapped file kills the process
+    # llama.cpp fills memory for all of the context that is asked for, also where the model cannot use it.
+    params.n_ctx = max(_LEAST_CONTEXT, min(context, trained_context(weights) or context))
+    params.n_batch = params.n_ubatch  # a call is cancelled only between batches
+    cores = min(threads or psutil.cpu_count(logical=False) or 1, os.cpu_count() or 1)
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores
+    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
+    params.ui = params.endpoint_slots = params.warmup = False
+    params.enable_reasoning = 0  # a grammar binds the reply from its first token
+    params.cache_ram_mib = 1024
+    params.verbosity = 1  # errors, which go to stderr
+    atexit.unregister(_stop)
+    atexit.register(_stop, os.getpid())
+    try:
+        server = xllamacpp.Server(params)
+    except (RuntimeError, MemoryError):
+        raise ModelError(
+            f"llama.cpp cannot load {weights}, and gave its reason on stderr. If the file is incomplete or damaged, "
+            'delete it and fetch it again. If memory is short, lower the option "context" or take a smaller model.'
+        ) from None
+    return Engine(server.listening_address, key), server
+
+
+def _stop(owner: int) -> None:
+    """A server that is at work when Python exits crashes it, and one that has a caller never stops."""
+    import psutil
+
+    if os.getpid() != owner:  # a fork shares its parent's connections
+        return
+    _loading.acquire()  # for good: no model may start after this
+    ports = {urlsplit(engine.url).port for engine, _ in _servers.values()}
+    for one in psutil.Process().net_connections("tcp4"):
+        if one.raddr and one.laddr.ip == "127.0.0.1" and one.laddr.port in ports:
+            with suppress(OSError), socket.fromfd(one.fd, one.family, one.type) as connection:
+                connection.shutdown(socket.SHUT_RDWR)
+    _servers.clear()

@@ -6,7 +6,7 @@ from typing import Any
 
 from langur.errors import ModelError
 from langur.llm.client import BamlModel
-from langur.llm.engine import Engine, start_engine
+from langur.llm.engine import start_engine
 from langur.llm.grammars import grammar_of
 from langur.llm.model import Prompt
 from langur.llm.options import client_options
@@ -19,8 +19,6 @@ _LIKE_A_CONTROL_TOKEN = re.compile(r"<[^\s<>]{1,60}>|\[[^\s\[\]<>]{1,60}\]")
 
 
 class LocalModel(BamlModel):
-    _engine: Engine
-
     def client_registry(self) -> Any:
         return self._registry(self._connect(client_options(self.config)))
 
@@ -42,12 +40,9 @@ class LocalModel(BamlModel):
         return replace(call, arguments=map_leaves(call.arguments, defuse)), options | {"grammar": grammar_of(prompt)}
 
     def _connect(self, options: dict[str, Any]) -> dict[str, Any]:
-        import psutil
-
         request = dict(options)
-        threads = request.pop("threads", None) or psutil.cpu_count(logical=False) or 1
-        self._engine = engine = start_engine(request["model"], request.pop("context"), threads)
-        return request | {"base_url": f"{engine.url()}/v1", "api_key": engine.key}
+        engine = start_engine(request["model"], request.pop("context"), request.pop("threads", None))
+        return request | {"base_url": f"{engine.url}/v1", "api_key": engine.key}
 
     def _control_tokens(self, texts: list[str], options: dict[str, Any]) -> set[str]:
         """What llama.cpp would take for a mark of the chat itself, so that data could speak as the system."""
@@ -78,9 +73,4 @@ class LocalModel(BamlModel):
                 f"The prompt has {needed:,} tokens, and the context window of {self.name} holds {window:,}. "
                 f"Give it less data or fewer actions at a time{wider}."
             )
-        if failure.startswith("no response"):
-            return (
-                f"The process of {self.name} stopped answering ({failure[:200]}). "
-                f"If the machine was short of memory, free some and run again.\n{self._engine.last_words()}"
-            ).strip()
         return super()._explain(options, failure)

@@ -1,23 +1,31 @@
 """From the name of a local model to a GGUF file on this disk."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from langur.errors import ModelError
+from langur.terminal import printable
 
 QUANTIZATION = "Q4_K_M"
 
 _ON_THE_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(.+))?")
 _PART = re.compile(r"-00001-of-(\d{5})(?=\.gguf$)")
+_TRAINED_CONTEXT = re.compile(rb"\.context_length\x04\0\0\0(.{4})", re.DOTALL)  # the key, "uint32" and the value
 
 
 def find_weights(model: str) -> Path:
     """`model` is a path that ends in .gguf, or `owner/repository` with an optional `:quantization` or `:file`."""
     named = _ON_THE_HUB.fullmatch(model)
     if named and (named[2] or not model.endswith(".gguf")):
-        return _from_hub(named[1], named[2] or QUANTIZATION)
+        try:
+            return _from_hub(named[1], named[2] or QUANTIZATION)
+        except ModelError:
+            raise
+        except Exception as error:  # the hub's client raises errors of every type
+            raise ModelError(f"{model} cannot be downloaded from Hugging Face. {printable(str(error))}") from None
     if not model.endswith(".gguf"):
         raise ModelError("Name it as local/owner/repository, local/owner/repository:Q8_0 or local/path/to/file.gguf.")
     if not (path := Path(model).expanduser().absolute()).is_file():
@@ -25,7 +33,18 @@ def find_weights(model: str) -> Path:
     return path
 
 
+def trained_context(weights: Path) -> int | None:
+    """How many tokens the model can attend to, if the start of its file says."""
+    try:
+        with weights.open("rb") as file:
+            found = _TRAINED_CONTEXT.search(file.read(1 << 20))
+    except OSError as error:
+        raise ModelError(f"{weights} cannot be read: {error.strerror}.") from None
+    return int.from_bytes(found[1], "little") if found else None
+
+
 def _from_hub(repository: str, wanted: str) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read once, as the library is imported
     from huggingface_hub import constants, hf_hub_download, list_repo_files, try_to_load_from_cache
 
     def fetch(name: str) -> Path:

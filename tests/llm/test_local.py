@@ -4,11 +4,12 @@ import asyncio
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -26,6 +27,16 @@ from langur.llm.replies import NoAnswer, read_answer
 
 pytestmark = pytest.mark.timeout(400)
 
+PRELUDE = """
+import asyncio, sys, threading
+from langur.llm import LLMConfig, choose_model
+from langur.llm.model import ThinkPrompt
+
+def ask(name=sys.argv[1], **options):
+    model = choose_model(LLMConfig(provider="local", options={"model": name, "threads": 1, "context": 2048, **options}))
+    return model.reply(ThinkPrompt(task="Greet", instruction="Hi", data=[], schema={"type": "string"}))
+"""
+
 
 def local(model, **options):
     return LLMConfig(provider="local", options={"model": str(model), "threads": 1, "context": 4096, **options})
@@ -35,26 +46,19 @@ def think(*data, schema=None, instruction="Is the sky blue?"):
     return ThinkPrompt(task="Quiz", instruction=instruction, data=list(data), schema=schema or {"type": "string"})
 
 
-def engines(parent=None):
-    found = set()
-    for child in psutil.Process(parent).children():
-        with suppress(psutil.Error):
-            found |= {child} if "langur.llm.llama_server" in child.cmdline() else set()
-    return found
+def listening():
+    return {one.laddr for one in psutil.Process().net_connections() if one.status == "LISTEN"}
+
+
+def program(source, *arguments, **variables):
+    """A process of its own, for what could end this one, or is settled at import."""
+    command, pipe = [sys.executable, "-W", "error", "-c", PRELUDE + source, *map(str, arguments)], subprocess.PIPE
+    return subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, env=os.environ | variables)
 
 
 @pytest.fixture(scope="module")
 def weights():
-    yield tiny_model()
-    for engine in engines():
-        engine.kill()
-
-
-@pytest.fixture
-def own(weights, tmp_path):
-    """The model under a new name, which therefore gets an engine of its own."""
-    (tmp_path / "own.gguf").symlink_to(weights)
-    return tmp_path / "own.gguf"
+    return tiny_model()
 
 
 @contextmanager
@@ -107,7 +111,7 @@ def test_errors_lead_to_the_local_model_and_its_extra(monkeypatch, call):
         call(None)
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
     assert not choose_model(LLMConfig.parse("local")).configured
-    with pytest.raises(ModelError, match=r"pip install .*\[local\]"):
+    with pytest.raises(ModelError, match=r"(?s)'local' extra.*install"):
         call(LLMConfig.parse("local"))
 
 
@@ -164,29 +168,17 @@ def test_a_poor_plan_is_one_block_and_ends_in_an_error_with_nothing_written(weig
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"a.txt": "kept"}
 
 
-def test_one_engine_serves_all_behind_a_key_and_is_replaced_if_it_dies(own, call):
+def test_one_engine_in_this_process_serves_all_behind_a_key(weights, tmp_path):
     async def together():
-        return await asyncio.gather(*(choose_model(local(own)).reply(think(), 1) for _ in range(3)))
+        return await asyncio.gather(*(choose_model(local(tmp_path / "own.gguf")).reply(think(), 1) for _ in range(3)))
 
-    before = engines()
-    asyncio.run(together())
-    (engine,) = engines() - before
-    (address,) = [one.laddr for one in engine.net_connections() if one.status == "LISTEN"]
+    (tmp_path / "own.gguf").symlink_to(weights)
+    before = listening()
+    assert [reply.usage.output_tokens for reply in asyncio.run(together())] == [1, 1, 1]
+    (address,) = listening() - before
     assert address.ip == "127.0.0.1"
     url = f"http://127.0.0.1:{address.port}/v1/chat/completions"
     assert httpx2.post(url, json={}, trust_env=False).status_code == 401
-
-    def kill_once_it_is_replying(idle):
-        while engine.cpu_times().user < idle + 0.3:
-            threading.Event().wait(0.02)
-        engine.kill()
-
-    killer = threading.Thread(target=kill_once_it_is_replying, args=[engine.cpu_times().user], daemon=True)
-    killer.start()
-    with pytest.raises(ModelError, match="stopped answering"):
-        call(local(own, ignore_eos=True))
-    killer.join()
-    assert call(local(own), max_tokens=1).usage.output_tokens == 1
 
 
 def test_no_prompt_goes_through_a_proxy(weights, call, monkeypatch):
@@ -197,72 +189,80 @@ def test_no_prompt_goes_through_a_proxy(weights, call, monkeypatch):
     assert requests == []
 
 
-def test_a_file_that_is_no_model_is_a_clear_error(tmp_path, call):
+def test_a_file_that_is_no_model_is_a_clear_error_and_can_be_mended(weights, tmp_path, call, capfd):
+    path, whole = tmp_path / "a.gguf", weights.read_bytes()
     with pytest.raises(ModelError, match=r"There is no file .*a\.gguf"):
-        call(local(tmp_path / "a.gguf"))
-    (tmp_path / "a.gguf").write_text("<html>Not found</html>")
-    with pytest.raises(ModelError, match=r"(?s)cannot load .*a\.gguf.*magic"):
-        call(local(tmp_path / "a.gguf"))
+        call(local(path))
+    for content in (b"", b"<html>Not found</html>", whole[:100_000], whole[: len(whole) // 2]):
+        path.write_bytes(content)
+        with pytest.raises(ModelError, match=r"cannot load .*a\.gguf.*incomplete or damaged"):
+            call(local(path))
+    path.write_bytes(whole)
+    assert call(local(path), max_tokens=1).usage.output_tokens == 1
+    out, err = capfd.readouterr()
+    assert out == "" and "invalid magic" in err and "corrupted or incomplete" in err
 
 
-def test_a_repository_is_downloaded_once_with_a_progress_bar(weights, tmp_path, call, monkeypatch, capfd):
+MISTAKES = """
+asyncio.run(ask(max_tokens=1, context=1, threads=1))
+asyncio.run(ask(max_tokens=1, context=10**9, threads=1000))
+open(sys.argv[1], "w").close()
+print(asyncio.run(ask(max_tokens=1, context=1, threads=1)).usage.output_tokens)
+"""
+
+
+def test_wild_sizes_and_a_file_that_is_overwritten_do_not_end_the_process(weights, tmp_path):
+    with program(MISTAKES, shutil.copy(weights, tmp_path)) as child:
+        assert (child.communicate(), child.returncode) == (("1\n", ""), 0)
+
+
+def test_a_repository_is_downloaded_once_with_a_progress_bar(weights, tmp_path, monkeypatch):
+    def errors(name):
+        # With this position, the hub draws its bar without a terminal too.
+        variables = {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "TQDM_POSITION": "-1"}
+        with program("asyncio.run(ask(max_tokens=1))", name, **variables) as child:
+            return child.communicate()[1]
+
+    monkeypatch.delenv("HF_HUB_DISABLE_TELEMETRY", raising=False)
     files = {"t-Q4_K_M.gguf": weights.read_bytes(), "t-Q8_0.gguf": b"8", "mmproj-Q4_K_M.gguf": b"eyes"}
     with hub(files) as (url, requests):
-        monkeypatch.setenv("HF_ENDPOINT", url)
-        monkeypatch.setenv("HF_HOME", str(tmp_path))
-        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
-        monkeypatch.setenv("TQDM_POSITION", "-1")  # the hub draws its bar without a terminal too
-        monkeypatch.delenv("HF_HUB_DISABLE_TELEMETRY", raising=False)
-        with pytest.raises(ModelError, match=r"no GGUF files for Q2_K.*t-Q8_0\.gguf"):
-            call(local("tiny/t-GGUF:Q2_K"))
-        assert choose_model(local("tiny/t-GGUF")).client_registry()  # which loads it
-        assert "100%" in capfd.readouterr().err
+        assert re.search(r"ModelError: .*no GGUF files for Q2_K.*t-Q8_0\.gguf", errors("tiny/t-GGUF:Q2_K"))
+        assert "100%" in errors("tiny/t-GGUF")
         assert [file.name for file in tmp_path.rglob("*.gguf")] == ["t-Q4_K_M.gguf"]
         assert all("tiny/t-GGUF" in request for request in requests)
 
         requests.clear()
-        assert choose_model(local("tiny/t-GGUF:q4_k_m")).client_registry()
-        assert requests == []
+        assert (errors("tiny/t-GGUF:q4_k_m"), requests) == ("", [])
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+        assert "ModelError: tiny/other cannot be downloaded" in errors("tiny/other")
 
 
-PROGRAM = """
-import asyncio, psutil, sys
-from langur.llm import LLMConfig, choose_model
-from langur.llm.model import ThinkPrompt
-
+BUSY = """
 async def main():
-    model = choose_model(LLMConfig(provider="local", options={"model": sys.argv[1], "threads": 1, "ignore_eos": True}))
-    prompt = ThinkPrompt(task="Greet", instruction="Hi", data=[], schema={"type": "string"})
-    if sys.argv[2] == "replying":
-        await model.reply(prompt, 1)
-    endless = asyncio.ensure_future(model.reply(prompt))
-    while not psutil.Process().children():
-        await asyncio.sleep(0.01)
-    await asyncio.sleep(0.3)
+    if sys.argv[2] != "loading":
+        await ask(max_tokens=1)
+    endless = asyncio.gather(*(ask(ignore_eos=True) for _ in range(20)), return_exceptions=True)
+    await asyncio.sleep(0 if sys.argv[2] == "loading" else 0.5)
     print("busy", flush=True)
+    busy.set()
     await endless
 
+busy = threading.Event()
 try:
-    asyncio.run(main())
+    if sys.argv[2] == "abandoned":
+        threading.Thread(target=asyncio.run, args=[main()], daemon=True).start()
+        busy.wait()
+    else:
+        asyncio.run(main())
 except KeyboardInterrupt:
     sys.exit(130)
 """
 
 
-@pytest.mark.parametrize(
-    ("moment", "sent", "status"),
-    [("loading", signal.SIGINT, 130), ("replying", signal.SIGINT, 130), ("replying", signal.SIGKILL, -9)],
-)
-def test_the_engine_ends_quietly_with_its_program(weights, tmp_path, moment, sent, status):
-    command, pipe = [sys.executable, "-W", "error", "-c", PROGRAM, weights, moment], subprocess.PIPE
-    environment = os.environ | {"TMPDIR": str(tmp_path)}
-    with subprocess.Popen(command, stdout=pipe, stderr=pipe, env=environment, start_new_session=True) as program:
-        assert program.stdout.readline() == b"busy\n"
-        started = engines(program.pid)
-        os.killpg(program.pid, sent)
-        assert (program.communicate(), program.returncode) == ((b"", b""), status)
-    for engine in started:
-        with suppress(psutil.NoSuchProcess):
-            while engine.status() != psutil.STATUS_ZOMBIE:
-                threading.Event().wait(0.02)
-    assert started and not list(tmp_path.iterdir())
+@pytest.mark.parametrize(("moment", "status"), [("loading", 130), ("replying", 130), ("abandoned", 0)])
+def test_a_program_ends_quietly_while_its_model_is_at_work(weights, moment, status):
+    with program(BUSY, weights, moment) as child:
+        assert child.stdout.readline() == "busy\n"
+        if status:
+            child.send_signal(signal.SIGINT)
+        assert (child.communicate(), child.returncode) == (("", ""), status)
