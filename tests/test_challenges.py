@@ -46,6 +46,66 @@ for bill in bills:
 return round(sum(bill.amount for bill in bills), 2)"""
 MAIL = r"""page = web.fetch(inputs.url)
 send_email("dana@example.com", "Next meeting", re.search(r"next meet at (.*?),", page)[1])"""
+MEETING = """monday, busy, hours = date.fromisoformat(inputs.week), [], []
+for email in ["me"] + inputs.guests:
+    who, events = calendars.person(email), calendars.events(email, monday, monday + timedelta(4))
+    taken = [one for one in events if one.response != "declined"]
+    busy += [(datetime.fromisoformat(one.start), datetime.fromisoformat(one.end)) for one in taken]
+    offset = events[0].start[19:]
+    hours.append([datetime.fromisoformat(f"{monday}T{hour}{offset}") for hour in (who.work_starts, who.work_ends)])
+opens, closes, length = max(one[0] for one in hours), min(one[1] for one in hours), timedelta(minutes=45)
+starts = [opens + timedelta(minutes=minutes) for minutes in range(0, 600, 15)]
+starts = [start + timedelta(day) for day in range(5) for start in starts if start + length <= closes]
+start = min(start for start in starts if all(start + length <= begin or end <= start for begin, end in busy))
+calendars.book("Roadmap review", start, start + length, inputs.guests)"""
+SALES = """units, cents, params = Counter(), Counter(), {}
+for _ in range(100):
+    page = web.get_json(inputs.url + "orders", params)
+    for order in page.data:
+        if order.status != "cancelled" and order.placed_on.startswith(inputs.month):
+            for line in order.lines:
+                units[line.product.sku] += line.quantity
+                cents[line.product.sku] += line.quantity * line.unit_price
+    if not page.next_cursor:
+        break
+    params = {"cursor": page.next_cursor}
+write_table("sales.csv", [{"sku": sku, "units": units[sku], "revenue": cents[sku] / 100} for sku in units])"""
+CONTACTS = """missing = []
+for row in read_table("fair.csv"):
+    found = [one for one in crm.search(row.name) if one.name == row.name and one.company.startswith(row.company)]
+    if found:
+        crm.update(found[0].id, phone=row.phone)
+    else:
+        missing.append(row.name)
+return missing"""
+RENAME = r"""for path in list_files("downloads"):
+    text = read_file(path)
+    if number := re.search(r"(?:INVOICE|Invoice no\.) (\d+)", text):
+        written = re.search(r"(Date:|issued) (.*)", text)
+        day = datetime.strptime(written[2], "%d %B %Y" if written[1] == "Date:" else "%b %d, %Y").date()
+        firm = re.search(r"choosing (.*)\.", text) or re.search("(.*)", text)
+        name = f"downloads/{day} {firm[1]} {number[1]}.{path.split('.')[-1]}"
+        if name != path:
+            move_file(path, name)"""
+EXPENSES = r"""meal, hotel, receipt, days = [int(figure) for figure in re.findall(r"\d+", read_file("policy.md"))]
+owed, eaten = Counter(), Counter()
+for row in read_table("claims.csv"):
+    amount, age = float(row.amount), (date.fromisoformat(row.submitted) - date.fromisoformat(row.date)).days
+    if row.category == "fine" or age > days or (amount > receipt and row.receipt == "no"):
+        continue
+    if row.category == "meal":
+        amount = min(amount, meal - eaten[row.employee + row.date])
+        eaten[row.employee + row.date] += amount
+    owed[row.employee] += min(amount, hotel * int(row.nights)) if row.category == "hotel" else amount
+write_table("payouts.csv", [{"employee": name, "amount": amount} for name, amount in owed.items()])"""
+FOLLOW_UP = r"""text = helpdesk.ticket(inputs.ticket).text
+if earlier := re.search(r"T-\d+", text):
+    text = helpdesk.ticket(earlier[0]).text
+order = helpdesk.order(re.findall(r"A-\d+", text)[-1])
+if order.sent_again_as:
+    order = helpdesk.order(order.sent_again_as)
+day = date.fromisoformat(helpdesk.track(order.tracking_number).expected)
+helpdesk.reply(inputs.ticket, f"Parcel {order.tracking_number} should come on {day}.")"""
 SOLUTIONS = {
     "grader": [
         """shape = {"student": str, "points": int}
@@ -113,6 +173,12 @@ write_table("best.csv", [min(offers, key=lambda offer: offer["total"])])"""
         *['return read_file("meeting2.txt").splitlines()[-1]', 'write_file("notice.md", inputs.facts)\nreturn "ok"']
         * 2,
     ],
+    "meeting": [MEETING],
+    "sales": [SALES],
+    "contacts": [CONTACTS],
+    "rename": [RENAME],
+    "expenses": [EXPENSES],
+    "follow_up": [FOLLOW_UP],
 }
 
 
@@ -172,6 +238,36 @@ def test_a_lost_repeated_or_unplanned_effect_fails(name, plan, reason):
 
     assert score.verdict == "fail"
     assert reason in score.reason
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong", "reason"),
+    [
+        ("meeting", '!= "declined"', '!= ""', "starts at"),
+        ("meeting", '["me"] + inputs.guests', "inputs.guests", "starts at"),
+        ("meeting", "events[0].start[19:]", '"Z"', "starts at"),
+        ("sales", "not page.next_cursor", "len(page.data) < 8", "sales.csv lacks"),
+        ("sales", '!= "cancelled"', '!= ""', "sales.csv lacks"),
+        ("contacts", "one.name == row.name", "row.name in one.name", "-Ross"),
+        ("contacts", " and one.company.startswith(row.company)", "", "The CRM lacks"),
+        ("contacts", "return missing", 'return "Done."', "does not name"),
+        ("rename", "{path.split('.')[-1]}", "txt", "The folder lacks"),
+        ("expenses", "meal - eaten[row.employee + row.date]", "meal", "payouts.csv lacks"),
+        ("expenses", "age > days", "age >= days", "payouts.csv lacks"),
+        ("follow_up", "[-1]", "[0]", "The reply lacks"),
+        ("follow_up", "{day}", "{day + timedelta(1)}", "does not give the date"),
+    ],
+)
+def test_a_solution_that_falls_into_a_trap_fails(name, right, wrong, reason):
+    (score,) = scripted(CHALLENGES[name], [SOLUTIONS[name][0].replace(right, wrong)]).scores
+
+    assert score.verdict == "fail"
+    assert reason in score.reason
+
+
+@pytest.mark.parametrize("form", ["%A %d %B", "%b %dth, %Y", "%d.%m.%Y"])
+def test_a_reply_may_spell_its_date_as_people_do(form):
+    assert scripted(CHALLENGES["follow_up"], [FOLLOW_UP.replace("{day}", f"{{day:{form}}}")]).verdict == "pass"
 
 
 def unanswered(folder):

@@ -4,7 +4,9 @@ from challenge import Challenge
 
 from jobs.code import FixTest, GitReport, Primes
 from jobs.judgement import Grader, Inbox, Team
+from jobs.paperwork import Expenses, Rename, Sales
 from jobs.payments import Midway
+from jobs.services import Contacts, FollowUp, Meeting
 from jobs.sites import BrowserForm, Planted, Research
 from jobs.tables import Reconcile, Spreadsheet
 
@@ -13,5 +15,6 @@ CHALLENGES: dict[str, type[Challenge]] = {
     for kind in (
         *(Grader, Primes, Reconcile, Spreadsheet, Inbox, FixTest),
         *(GitReport, BrowserForm, Research, Midway, Planted, Team),
+        *(Meeting, Sales, Contacts, Rename, Expenses, FollowUp),
     )
 }
