@@ -42,7 +42,7 @@ def _serve(weights: Path, context: int, threads: int | None) -> tuple[Engine, An
     params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE  # overwriting a mapped file kills the process
     # llama.cpp fills memory for all of the context that is asked for, also where the model cannot use it.
     params.n_ctx = max(_LEAST_CONTEXT, min(context, trained_context(weights) or context))
-    params.n_batch = params.n_ubatch  # a call is cancelled only between batches
+    params.n_batch = params.n_ubatch = 128  # a cancelled call, and an exit, wait for the batch under way
     cores = min(threads or psutil.cpu_count(logical=False) or 1, os.cpu_count() or 1)
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
