@@ -18,11 +18,11 @@ _SYNTAX = re.compile(r"[^\w .,()=/\u00a1-\U0010ffff]|[\u00b0\u00b6\u00df\ufb02]|
 def mermaid(graph: CognitionGraph) -> str:
     """The graph as a Mermaid flowchart. A step in a loop is one node, with the number of its runs."""
     scene = Scene(graph)
-    found, names, lines = levels(scene), dict[Item, str](), ["flowchart TD"]
+    found, names, lines = levels(scene), dict[str, str](), ["flowchart TD"]
 
     def write(group: Item | None, indent: str, depth: int) -> None:
         for item in found[group].members:
-            name = names[item] = f"n{len(names)}"
+            name = names[item.id] = f"n{len(names)}"
             deeper = depth + (item.shown.task is not None)
             if item.shown in found and deeper <= OPEN_SUBTASKS:
                 lines.append(f'{indent}subgraph {name}["{_label(item)}"]')
@@ -32,14 +32,14 @@ def mermaid(graph: CognitionGraph) -> str:
                 shape = _SHAPES.get(item.node.effect if isinstance(item.node, Step) else item.kind, "{{}}")
                 half = len(shape) // 2
                 lines.append(f'{indent}{name}{shape[:half]}"{_label(item)}"{shape[half:]}')
-            for source, kind in found[group].sources[item].items():
+            for source, kind in found[group].sources[item.id].items():
                 edges.append(f"  {names[source]} {'-->' if kind == 'data' else '-.->'} {name}")
 
     edges: list[str] = []
     write(None, "  ", 0)
     lines += edges
     for state in ("done", "running", "waiting", "in_doubt", "failed", "skipped"):
-        if members := [name for item, name in names.items() if item.state == state]:
+        if members := [name for id, name in names.items() if scene.by_id[id].state == state]:
             lines.append(f"  classDef {state} stroke:{colour(state)},stroke-width:2px")
             lines.append(f"  class {','.join(members)} {state}")
     return "\n".join(lines) + "\n"

@@ -26,10 +26,9 @@ def snapshot(graph: CognitionGraph) -> dict[str, Any]:
     scene = Scene(graph)
     limit = max(SHORTEST, min(LONGEST, ALL_RESULTS // (len(scene.items) or 1)))
     layers = {item: level.layers() for item, level in levels(scene).items()}
-    nodes = []
-    for item in scene.items:
-        node = _node(scene, item, limit)
-        nodes.append(node | {"layers": layers[item]} if item in layers else node)
+    nodes = {item: _node(scene, item, limit) for item in scene.items}
+    for item in filter(None, layers):
+        nodes[item]["layers"] = layers[item]
     return {
         "format": FORMAT,
         "run": graph.run.id,
@@ -39,7 +38,7 @@ def snapshot(graph: CognitionGraph) -> dict[str, Any]:
         "requests": [_request(request) for request in scene.requests],
         "sizes": SIZES | {"subtasks": OPEN_SUBTASKS},
         "layers": layers[None],
-        "nodes": nodes,
+        "nodes": list(nodes.values()),
     }
 
 
@@ -51,7 +50,7 @@ def html(graph: CognitionGraph) -> str:
         title=escape(data["title"]),
         style=style,
         symbols=asset("symbols.svg"),
-        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        data=json.dumps(data, separators=(",", ":"), check_circular=False).replace("<", "\\u003c"),
         script=script,
     )
 
@@ -89,14 +88,13 @@ def _node(scene: Scene, item: Item, limit: int) -> dict[str, Any]:
         shown |= _step(node, limit)
     elif node.kind == "result" and (task := graph.task(node.task)).state == "done":
         shown["result"] = excerpt(graph.step(task.step).result if task.step else task.result, LONGEST)
-    for source, edge in sorted(graph.pred[item.id].items()) if item.id in graph else ():
-        if edge["kind"] in ("data", "order"):
-            shown.setdefault("sources" if edge["kind"] == "data" else "after", []).append(source)
+    for source, kind in scene.sources.get(item.id, {}).items():
+        shown.setdefault("sources" if kind == "data" else "after", []).append(source)
     return shown
 
 
-def _pairs(arguments: dict[str, Any]) -> list[tuple[str, str]]:
-    return [(plain(name), excerpt(value, LONGEST)) for name, value in arguments.items()]
+def _pairs(arguments: dict[str, Any]) -> tuple[tuple[str, str], ...]:
+    return tuple([(plain(name), excerpt(value, LONGEST)) for name, value in arguments.items()])
 
 
 def _request(request: Request) -> dict[str, Any]:

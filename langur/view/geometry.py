@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from langur.view.layers import Slot, levels
+from langur.view.layers import levels
 from langur.view.scene import Item, Scene
 
 SIZES = {"card": 288, "task": 400, "height": 52, "lane": 8, "across": 24, "down": 36, "padding": 18, "head": 70}
@@ -31,17 +31,17 @@ class Picture:
     """Every visible node and edge, with groups before what they hold."""
 
     def __init__(self, scene: Scene) -> None:
-        self._levels, self._items = levels(scene), {item.id: item for item in scene.items}
+        self._levels, self._items = levels(scene), scene.by_id
         self.boxes: list[Box] = []
         self.edges: list[tuple[str, str, bool]] = []  # an SVG path, its kind, and whether it ends at a node
         top = self._block(None, 0)
         self.width, self.height = top.width, top.height
         self._flatten(top, 0.0, 0.0)
 
-    def _box(self, slot: Slot, depth: int) -> Box:
-        if slot.node is None:
+    def _box(self, name: str | None, depth: int) -> Box:
+        if name is None:
             return Box(None, SIZES["lane"], 0)
-        item = self._items[slot.node]
+        item = self._items[name]
         depth += item.shown.task is not None
         if item.kind == "task" or not item.shown.parts or depth > OPEN_SUBTASKS:
             return Box(item, SIZES["task" if item.kind == "task" else "card"], SIZES["height"])
@@ -53,13 +53,13 @@ class Picture:
         block, foot = Block(), -float(SIZES["down"])
         above: list[Box] = []
         for layer in self._levels[group].layers():
-            boxes = [self._box(slot, depth) for slot in layer]
-            for slot, box in zip(layer, boxes, strict=True):
+            boxes = [self._box(name, depth) for name, _ in layer]
+            for (_, leading), box in zip(layer, boxes, strict=True):
                 box.y = foot + SIZES["down"]
-                sources = [above[place] for place, _ in slot.above]
+                sources = [above[place] for place, _ in leading]
                 sources = [source for source in sources if source.item] or sources  # a lane pulls no node aside
                 box.x = sum(source.x for source in sources) / (len(sources) or 1)
-                block.edges += [(above[place], box, foot, kind) for place, kind in slot.above]
+                block.edges += [(above[place], box, foot, kind) for place, kind in leading]
             _spread(boxes)
             above, foot = boxes, max(box.y + box.height for box in boxes)
             block.boxes += boxes

@@ -1,18 +1,20 @@
-"""Which layer each node is in, and in what order. Folding changes none of this, so the page need not redo it."""
+"""Which layer each node is in, and in what order. Folding changes none of this, so the page need not redo it.
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+Nodes go by their ids, in tuples: the garbage collector passes over those, and would take a third of the time.
+"""
+
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 from langur.view.scene import Item, Scene
 
 MAX_SPAN = 24  # an edge over more layers is not drawn: lanes for all would grow with the square of the plan
 
-
-class Slot(NamedTuple):
-    """A place in a layer: a node, or a lane that carries one node's edges past the layer."""
-
-    node: str | None
-    above: list[tuple[int, str]]  # the slots of the layer before that lead here, each with "data" or "order"
+Sources = dict[str, dict[str, str]]  # for each node, those that lead to it, each with "data" or "order"
+# A place in a layer. It holds a node or, for None, a lane that carries one node's edges past the layer. With it come
+# the places in the layer before that lead here, each with its kind of edge.
+Slot = tuple[str | None, tuple[tuple[int, str], ...]]
 
 
 @dataclass
@@ -20,80 +22,73 @@ class Level:
     """What lies side by side in one group. An edge to something deeper ends at the group that holds it."""
 
     members: list[Item]
-    sources: dict[Item, dict[Item, str]] = field(default_factory=dict)
+    sources: Sources
 
-    def layers(self) -> list[list[Slot]]:
-        depth: dict[Item, int] = {}
-        for item in self.members:
-            depth[item] = max((depth[source] + 1 for source in self.sources[item]), default=0)
-        # For each layer, what is in it, and what leads there. A lane goes by its source and its kind.
-        layers: list[dict[_Key, list[tuple[_Key, str]]]] = [{} for _ in range(max(depth.values(), default=-1) + 1)]
-        for item in self.members:
-            leading = layers[depth[item]][item, ""] = []
-            for source, kind in self.sources[item].items():
-                if depth[item] - depth[source] <= MAX_SPAN:
-                    last = (source, "")
-                    for between in range(depth[source] + 1, depth[item]):
-                        layers[between].setdefault((source, kind), [(last, kind)])
-                        last = (source, kind)
-                    leading.append((last, kind))
-        ordered: list[list[Slot]] = []
-        places: dict[_Key, int] = {}
-        for layer in layers:
-            slots = {
-                key: Slot(None if key[1] else key[0].id, [(places[source], kind) for source, kind in leading])
-                for key, leading in layer.items()
-            }
-            keys = sorted(slots, key=lambda key: _middle(slots[key])) if len(slots) > 1 else list(slots)
+    def layers(self) -> list[tuple[Slot, ...]]:
+        depth: dict[str, int] = {}
+        cells: dict[tuple[int, str, str], None] = {}  # a layer with a node, or with the source and kind of a lane
+        for name, sources in self.sources.items():
+            depth[name] = at = max(map(depth.__getitem__, sources), default=-1) + 1
+            cells[at, name, ""] = None
+            for source, kind in sources.items():
+                for between in range(depth[source] + 1, at) if at - depth[source] <= MAX_SPAN else ():
+                    cells[between, source, kind] = None
+        ordered: list[tuple[Slot, ...]] = []
+        places: dict[tuple[str, str], int] = {}
+        for at, layer in groupby(sorted(cells, key=itemgetter(0)), itemgetter(0)):
+            slots: dict[tuple[str, str], Slot] = {}
+            for _, name, lane in layer:
+                above = [
+                    (places[source, kind if depth[source] < at - 1 else ""], kind)
+                    for source, kind in ([(name, lane)] if lane else self.sources[name].items())
+                    if at - depth[source] <= MAX_SPAN
+                ]
+                slots[name, lane] = None if lane else name, tuple(above)
+            keys = sorted(slots, key=lambda key: _middle(slots[key])) if len(slots) > 1 else slots
             places = {key: place for place, key in enumerate(keys)}
-            ordered.append([slots[key] for key in keys])
+            ordered.append(tuple(map(slots.__getitem__, keys)))
         return ordered
 
 
-_Key = tuple[Item, str]
-
-
 def _middle(slot: Slot) -> float:
-    return sum(place for place, _ in slot.above) / len(slot.above) if slot.above else 0.0
+    return sum(map(itemgetter(0), above)) / len(above) if (above := slot[1]) else 0.0
 
 
 def levels(scene: Scene) -> dict[Item | None, Level]:
     """Each group's level. The top one, under None, has each of the user's tasks followed by its plan."""
-    top = Level([item for root in scene.roots for item in (root, *root.parts)])
-    found: dict[Item | None, Level] = {None: top}
-    found |= {item: Level(item.parts) for item in scene.items if item.parts and item.owner}
-    paths: dict[str, tuple[Item, ...]] = {}  # from a plan's top level down to each node
+    paths: dict[str, tuple[str, ...]] = {}  # from a plan's top level down to each node
     for item in scene.items:
         if item.owner and not item.owner.runs:
-            paths[item.id] = (item,) if item.owner.task else (*paths[item.owner.id], item)
-    edges: dict[Item, dict[Item, str]] = {}
+            paths[item.id] = (item.id,) if item.owner.task else (*paths[item.owner.id], item.id)
+    edges: Sources = {}
     for name, path in paths.items():
-        for source, edge in sorted(scene.graph.pred[name].items()):  # a loaded graph has them in another order
-            if edge["kind"] in ("data", "order") and source in paths:
-                start, end = next(
-                    ((a, b) for a, b in zip(paths[source], path, strict=False) if a is not b), (None, None)
-                )
-                if start and end and edges.setdefault(end, {}).get(start) != "data":
-                    edges[end][start] = edge["kind"]
-    for level in found.values():
-        _connect(level, edges)
-    return found
+        for source, kind in scene.sources.get(name, {}).items():
+            for start, end in zip(paths.get(source, ()), path, strict=False):
+                if start != end:
+                    if edges.setdefault(end, {}).get(start) != "data":
+                        edges[end][start] = kind
+                    break
+    groups: dict[Item | None, list[Item]] = {None: [item for root in scene.roots for item in (root, *root.parts)]}
+    groups |= {item: list(item.parts) for item in scene.items if item.parts and item.owner}
+    return {group: Level(members, _forward(members, edges)) for group, members in groups.items()}
 
 
-def _connect(level: Level, edges: dict[Item, dict[Item, str]]) -> None:
-    """Keep the edges that point forward, except those of order which others imply."""
-    place: dict[Item, int] = {}
-    before: dict[Item, int] = {}  # a bit for each node that leads to it
-    for item in level.members:
-        sources = {source: kind for source, kind in edges.get(item, {}).items() if source in place}
-        if not sources and item.owner in place and item.owner:
-            sources = {item.owner: "order"}
+def _forward(members: list[Item], edges: Sources) -> Sources:
+    """The edges that point forward, except those of order which others imply."""
+    kept: Sources = {}
+    place: dict[str, int] = {}
+    before: dict[str, int] = {}  # a bit for each node that leads to it
+    for item in members:
+        sources = {source: kind for source, kind in edges.get(item.id, {}).items() if source in place}
+        if not sources and item.owner and item.owner.id in place:
+            sources = {item.owner.id: "order"}
         implied = 0
         for source in sources:
             implied |= before[source]
-        level.sources[item] = {
+        kept[item.id] = {
             source: kind for source, kind in sources.items() if kind == "data" or not implied >> place[source] & 1
         }
         for source in sources:
             implied |= 1 << place[source]
-        place[item], before[item] = len(place), implied
+        place[item.id], before[item.id] = len(place), implied
+    return kept

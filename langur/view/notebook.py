@@ -79,11 +79,11 @@ def _flat(scene: Scene) -> "nx.DiGraph[str]":
             y=-box.y,
             **{key: text for key, text in facts.items() if text},
         )
-    heads = {item.shown: item for item in boxes}
+    heads = {item.shown: item.id for item in boxes}
     for group, level in levels(scene).items():
         for item in filter(boxes.__contains__, level.members):
-            sources = level.sources[item] or ({heads[group]: "part"} if group else {})
+            sources = level.sources[item.id] or ({heads[group]: "part"} if group else {})
             for source, kind in sources.items():
                 shade = colour("faint" if kind == "data" else "line")
-                shown.add_edge(source.id, item.id, kind=kind, color=shade)
+                shown.add_edge(source, item.id, kind=kind, color=shade)
     return shown

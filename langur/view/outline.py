@@ -1,6 +1,7 @@
 """A run as an outline: rows for a program to style, and the same rows as plain text."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from langur.graph import CognitionGraph
@@ -65,7 +66,7 @@ def _rows(scene: Scene, most: int) -> list[Row]:
     return found
 
 
-def _some(runs: list[Item], most: int) -> list[Item | list[Item]]:
+def _some(runs: Sequence[Item], most: int) -> list[Item | list[Item]]:
     if len(runs) <= most + 1:
         return list(runs)
     chosen = set(sorted(runs, key=urgency)[:most])

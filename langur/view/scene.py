@@ -2,8 +2,9 @@
 
 import ast
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from langur.graph import CognitionGraph
 from langur.graph.nodes import Group, Request, Step, Task
@@ -22,12 +23,12 @@ class Item:
     id: str
     node: Task | Step | Group
     owner: "Item | None" = None
-    parts: list["Item"] = field(default_factory=list)
-    runs: list["Item"] = field(default_factory=list)  # what a template unfolded into
+    parts: Sequence["Item"] = ()
+    runs: Sequence["Item"] = ()  # what a template unfolded into
     task: Task | None = None  # whose plan `parts` is
     request: Request | None = None
     state: str = "pending"
-    marks: set[str] = field(default_factory=set)
+    marks: frozenset[str] = frozenset()
     steps: int = 0  # that have started, in it or below it
     started: float | None = None
     ended: float | None = None
@@ -73,6 +74,7 @@ class Scene:
         self.items = list(self.roots)  # an owner comes before what it owns
         for item in self.items:
             self.items += self._open(item)
+        self.by_id = {item.id: item for item in self.items}
         self._mark_else()
         for item in reversed(self.items):
             self._sum_up(item)
@@ -94,6 +96,16 @@ class Scene:
         effects = [item.node.effect for item in self.items if isinstance(item.node, Step)]
         return [count(len(effects), "step"), count(effects.count("write"), "write")] * bool(effects) + spent(run.usage)
 
+    @cached_property
+    def sources(self) -> dict[str, dict[str, str]]:
+        """What leads to each node, by "data" or by "order". Sorted, since a loaded graph has another order."""
+        found: dict[str, dict[str, str]] = {}
+        for source, targets in sorted(self.graph.adjacency()):
+            for target, edge in targets.items():
+                if edge["kind"] in ("data", "order"):
+                    found.setdefault(target, {})[source] = edge["kind"]
+        return found
+
     def _unborn(self) -> Iterator[Step]:
         """A step in a loop that waits for approval is not in the graph until it starts."""
         for name, request in self._asking.items():
@@ -102,14 +114,15 @@ class Scene:
             if name not in self.graph and isinstance(template, Step):
                 yield replace(template, id=name, parent=template.id, state="pending", arguments=request.arguments)
 
-    def _open(self, item: Item) -> list[Item]:
+    def _open(self, item: Item) -> Sequence[Item]:
         node = item.node
         if isinstance(node, Step) and node.state == "template":
             runs = sorted(self._below.get(item.id, ()), key=lambda run: getattr(run, "position", ()) or (1 << 60,))
             item.runs = [Item(run.id, run, item) for run in runs]
             return item.runs
         item.task = node if isinstance(node, Task) else self.graph.subtask(item.id)
-        item.parts = [Item(part.id, part, item) for part in self._below.get((item.task or node).id, ())]
+        if parts := self._below.get((item.task or node).id):
+            item.parts = [Item(part.id, part, item) for part in parts]
         return item.parts
 
     def _mark_else(self) -> None:
@@ -121,7 +134,7 @@ class Scene:
                     starts[node.task] = _else_lines(self.graph.task(node.task).plan or "")
                 for part in item.parts if (start := starts[node.task].get(node.line)) else ():
                     if start and not isinstance(part.node, Task) and part.node.line >= start:
-                        part.marks.add("else")
+                        part.marks |= {"else"}
 
     def _sum_up(self, item: Item) -> None:
         node, inner = item.node, item.runs or item.parts
@@ -158,10 +171,9 @@ class Scene:
 
     def _show_progress(self) -> None:
         """A check holds no step. It has passed once a step that waits for it has started."""
-        items = {item.id: item for item in self.items}
         for item in self.items:
             if item.kind == "branch" and not item.parts and item.state == "pending":
-                after = (items.get(name) for name in self.graph.successors(item.id))
+                after = map(self.by_id.get, self.graph.successors(item.id))
                 item.state = "done" if any(other and other.steps for other in after) else "pending"
 
 
@@ -170,14 +182,14 @@ def _take_step(item: Item, step: Step) -> None:
     if step.usage:
         item.usage += step.usage
     if step.action in ("think", "subtask") or item.usage.model_calls:
-        item.marks.add("model")
+        item.marks |= {"model"}
     if step.untrusted or (step.state != "done" and not item.runs and step.tainted):
-        item.marks.add("untrusted")
+        item.marks |= {"untrusted"}
     if step.will_ask and not item.runs and step.state in ("pending", "template"):
-        item.marks.add("will ask")
+        item.marks |= {"will ask"}
 
 
-def _gather(item: Item, inner: list[Item]) -> None:
+def _gather(item: Item, inner: Sequence[Item]) -> None:
     for one in inner:
         item.steps += one.steps
         if one.usage is not FREE:

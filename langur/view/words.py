@@ -2,16 +2,17 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 from unicodedata import east_asian_width
 
 from langur.terminal import printable
 from langur.usage import Usage
-from langur.values import brief, to_text
+from langur.values import brief
 
 _ONE_LINE = 80  # a list or a dict this short is not spread out
 _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
-_pieces = json.JSONEncoder(ensure_ascii=False, indent=2, default=brief).iterencode
+_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=brief).encode
 
 
 def plain(text: str) -> str:
@@ -34,20 +35,31 @@ def clip(text: str, columns: int) -> str:
 
 def excerpt(value: Any, limit: int) -> str:
     """The start of a value, with a mark if there is more. A long list is read only that far."""
-    if type(value) is int:
-        return str(value)
-    text = value if isinstance(value, str) else ""
-    for piece in () if isinstance(value, str) else _pieces(value):
-        if len(text := text + piece) > limit:
-            break
-    if len(text) <= limit:
-        return plain(to_text(value) if len(text) <= _ONE_LINE and isinstance(value, list | dict) else text)
-    size = (
-        count(len(value), "character" if isinstance(value, str) else "item")
-        if isinstance(value, str | list | dict)
-        else "more"
-    )
-    return f"{plain(text[:limit])}… [cut: {size} in all]"
+    if isinstance(value, str):
+        text, noun = value, "character"
+    elif isinstance(value, list | dict):
+        text, noun = "", "item"
+        for piece in _pieces(value, "\n"):
+            if len(text := text + piece) > limit:
+                break
+    else:
+        return str(value) if type(value) is int else "null" if value is None else _json(value)
+    return plain(text) if len(text) <= limit else f"{plain(text[:limit])}… [cut: {count(len(value), noun)} in all]"
+
+
+def _pieces(value: Any, margin: str) -> Iterator[str]:
+    """JSON, in which a list or a dict is spread over lines only if it does not fit on one."""
+    spreads = isinstance(value, list | dict)
+    if not spreads or len(value) < _ONE_LINE // 3:
+        line = _json(value)
+        if not spreads or len(line) <= _ONE_LINE:
+            yield line
+            return
+    is_dict, inner = isinstance(value, dict), f"{margin}  "
+    for place, key in enumerate(value):
+        yield ("," if place else "{" if is_dict else "[") + inner + (f"{_json(key)}: " if is_dict else "")
+        yield from _pieces(value[key] if is_dict else key, inner)
+    yield margin + ("}" if is_dict else "]")
 
 
 def count(number: int, noun: str) -> str:

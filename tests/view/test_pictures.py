@@ -128,6 +128,14 @@ def test_large_results_are_cut_and_marked():
     assert "cut: 200,000 items in all" in page
 
 
+def test_a_value_is_spread_over_lines_only_where_it_does_not_fit_on_one():
+    value = {"rows": [{"name": "Ines " * 6, "tags": []}, {"name": "Kofi " * 6, "tags": ["new"]}], "more": None}
+    shown = view.snapshot(ran(f"return {value!r}").graph)["nodes"][0]["result"]
+
+    assert json.loads(shown) == value
+    assert shown.splitlines()[1:3] == ['  "rows": [', f"    {json.dumps(value['rows'][0])},"]
+
+
 def test_order_that_other_edges_imply_is_not_drawn():
     text = view.mermaid(ran("a = change(1)\nb = look(a)\nchange(b)", Signal.PLAN_DONE).graph)
 
