@@ -1,14 +1,13 @@
 import re
 import zipfile
-from datetime import date
+from datetime import date, timedelta
 
+import docx
+import openpyxl
+import pypdf
 import pytest
 
 from langur.errors import NotDone
-
-openpyxl = pytest.importorskip("openpyxl")
-docx = pytest.importorskip("docx")
-pypdf = pytest.importorskip("pypdf")
 
 
 def save_book(path, **sheets):
@@ -31,6 +30,17 @@ def test_a_workbook_reads_as_it_is_shown(workspace, root):
     assert workspace.read_table("a.xlsx", {"total": "number"}) == [{"total": 0.3}]
     assert "00501\t0.3\t2024-01-02" in workspace.read_file("a.xlsx")
     assert 'sheet "Data", columns ["", "Zip", "Total", "Due"]' in workspace.overview()
+
+
+def test_a_merged_label_holds_for_each_of_its_rows_and_a_merged_amount_counts_once(workspace, root):
+    rows = [["Region", "Note", "Time", "Fee"], ["East", "a_x000D_\nb", timedelta(hours=26.5), 5], [None, "c"]]
+    book = save_book(root / "a.xlsx", Data=rows)
+    for cells in ("A2:A3", "D2:D3"):
+        book["Data"].merge_cells(cells)
+    book.save(root / "a.xlsx")
+
+    read = [list(row.values()) for row in workspace.read_table("a.xlsx")]
+    assert read == [["East", "a\nb", "26:30:00", "5"], ["East", "c", "", ""]]
 
 
 def test_a_sheet_is_chosen_by_its_columns_or_its_name_and_never_guessed(workspace, root):
@@ -71,6 +81,17 @@ def test_a_word_file_gives_paragraphs_and_tables_in_order(workspace, root):
     document.add_paragraph("Bye")
     document.save(root / "a.docx")
     assert workspace.read_file("a.docx") == "Dear Zoë\nPens\t12\nBye"
+
+
+def test_a_text_box_is_read_once_and_line_by_line(workspace, root):
+    lines = "".join(f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>" for text in (12, 34))
+    copies = "".join(f"<mc:{tag}><w:txbxContent>{lines}</w:txbxContent></mc:{tag}>" for tag in ("Choice", "Fallback"))
+    names = f'{docx.oxml.ns.nsdecls("w")} xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
+    document = docx.Document()
+    box = docx.oxml.parse_xml(f"<mc:AlternateContent {names}>{copies}</mc:AlternateContent>")
+    document.add_paragraph().add_run("Due").element.append(box)
+    document.save(root / "a.docx")
+    assert workspace.read_file("a.docx") == "Due\n12\n34"
 
 
 def test_a_pdf_gives_its_text_and_a_scan_says_that_it_has_none(workspace, root):

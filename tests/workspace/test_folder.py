@@ -62,6 +62,7 @@ def test_a_link_inside_is_written_through_but_deleted_itself(workspace, root, pu
 
 def test_hidden_and_key_files_are_reached_only_by_name(workspace, root, put):
     private = [".env", "prod.env", "a/tls.PEM", "id_rsa", "credentials", "aws_credentials.csv", ".git/config"]
+    private += ["Chrome Passwords.csv", "ann_accessKeys.csv", "credentials (1).json", "github-recovery-codes.txt"]
     for name in [*private, "secrets/db.txt", "~$open.xlsx"]:
         put(name, "hunter2")
     (root / "innocent.txt").symlink_to(".env")
@@ -187,7 +188,7 @@ def test_a_huge_file_is_refused_unread(workspace, root, put):
 
 
 def test_a_missing_extra_gives_the_command_to_type():
-    with pytest.raises(NotDone, match=r'pip install "\.\[documents\]"'):
+    with pytest.raises(NotDone, match=r"pip install .*'openpyxl>=.*'pypdf>=.*'python-docx>="):
         require("no_such_library", "documents")
 
 

@@ -33,3 +33,10 @@ def test_a_sample_may_end_inside_a_character_or_a_quoted_cell(workspace, put):
     put("b.csv", 'a,b\n1,2\n3,"' + "x" * 20_000 + '"\n')
     assert '"中中中' in workspace.overview()
     assert 'columns ["a", "b"]\n    ["1", "2"]' in workspace.overview()
+
+
+def test_a_sample_shows_no_credential(workspace, put):
+    put("logins.csv", "site,user,password\nshop,ann,hunter2\n")
+    put("config.yaml", "url: postgres://ann:hunter2@db/app\napi_key: hunter2\n")
+    assert '["shop", "ann", "[masked]"]' in workspace.overview()
+    assert "hunter2" not in workspace.overview()

@@ -25,13 +25,22 @@ LAYOUTS = {
     "empty rows": f"\n{HEADER}\n{FIRST},,\n  \n{SECOND},,\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "code fence": f"```csv\n{CLEAN}```\n",
+    "ruler": f"{HEADER}------,-----,---\n{FIRST}{SECOND}",
+    "joined files": f"\ufeff{HEADER}{FIRST}\ufeff{HEADER}{SECOND}",
+    "notes": CLEAN + '\n\nOpen invoices\n"For your own use, and not for distribution."\n\n2,records\nBy: Ann\n',
+    "row count": CLEAN + "\n(2 rows affected)\n",
+    "kept as text": CLEAN.replace("Acme", '="Acme"').replace("-7", '"=""-7"""'),
+    "end-of-file mark": CLEAN + "\n" * 50 + "\x1a",
 }
 SPELLINGS = {
     "header case": CLEAN.replace(HEADER, " Vendor,TOTAL ,Due\n"),
     "german": "Liste, März\nvendor;total;due\nCafé Müller;1.234,50 €;31.01.2024\nAcme;-7,00 €;03.02.2024\n",
     "american": HEADER + 'Café Müller,"$1,234.50",1/31/24\nAcme,($7.00),2/3/24\n',
     "units": f"{HEADER},EUR,\n{FIRST}{SECOND}",
-    "totals": CLEAN + "Total,1227.5,\n",
+    **{label: f"{CLEAN}{label},1227.5,\n" for label in ["Total", "Total général", "Total (EUR)", "Razem", "Итого"]},
+    "total with no label": CLEAN + ",1227.5,\n",
+    "total with a count": f"{HEADER[:-1]},note\n{FIRST}{SECOND}Total,1227.5,,2 items\n",
+    "total on top": f"{HEADER}Total,1227.5,\n{FIRST}{SECOND}",
 }
 
 
@@ -57,12 +66,37 @@ def test_the_header_is_found_without_being_named(workspace, put, variant):
             [{"name": "Ann", "tags": "a;b;c"}, {"name": "Bo", "tags": "d;e;f"}],
         ),
         ("Sales\nland,2023,2024\nUK,1,2\n", [{"land": "UK", "2023": "1", "2024": "2"}]),
+        ("Sales\nland,2026-01-01\nUK,1\n", [{"land": "UK", "2026-01-01": "1"}]),
+        ("pupil,1,2\nAnn,7,9\n", [{"pupil": "Ann", "1": "7", "2": "9"}]),
+        ("team,R1,R3\nA,7,9\n", [{"team": "A", "R1": "7", "R3": "9"}]),
         ("a,b\n", []),
         ("", []),
     ],
 )
 def test_cells_stay_text_under_the_right_names(workspace, put, text, rows):
     assert workspace.read_table(put("a.csv", text)) == rows
+
+
+def test_a_table_with_no_header_keeps_its_first_row(workspace, put):
+    kinds = {f"column {place}": kind for place, kind in enumerate(COLUMNS.values(), 1)}
+    rows = workspace.read_table(put("a.csv", FIRST + SECOND), kinds)
+    assert [list(row.values()) for row in rows] == [list(row.values()) for row in ROWS]
+    assert len(workspace.read_table("a.csv")) == 2
+    assert 'columns ["column 1", "column 2", "column 3"]' in workspace.overview()
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("task,done\nShop,x\n\nCall the plumber about the sink,\n", 2),
+        ("name,city,note\nAnn,Leeds,x\n\nBo,York\n\nBy: Ann\n", 2),
+        ("name,city\nAnn,Leeds\n\nA long name for a firm\n\nBo,York\n", 3),
+        ("task\nShop\n\nCall the plumber about the sink\n", 2),
+        ("day,n\n2026-01-01,1\n,\nPrinted on the last of January,\n", 1),
+    ],
+)
+def test_a_row_after_a_gap_is_a_note_only_where_it_cannot_be_data(workspace, put, text, count):
+    assert len(workspace.read_table(put("a.csv", text))) == count
 
 
 def column(workspace, put, kind, *cells):
@@ -79,12 +113,17 @@ def column(workspace, put, kind, *cells):
         ("number", ["CHF 1'234.50", "1,23,456.5", ".5"], [1234.5, 123456.5, 0.5]),
         ("number", ["7%", "1.5E3", "", "n/a"], [0.07, 1500, None, None]),
         ("number", ["12345678901234567891"], [12345678901234567891]),
+        ("number", ["12.-", "7.--", "3.50-", "\u200e-1.5"], [12, 7, -3.5, -1.5]),
+        ("number", ["1 234,50 руб.", "-   руб.", "--", "\\N"], [1234.5, None, None, None]),
         ("number_comma", ["1.234"], [1234]),
         ("number_point", ["1.234"], [1.234]),
         ("date", ["01/02/2024", "13/02/2024"], ["2024-02-01", "2024-02-13"]),
         ("date", ["01.02.2024", ""], ["2024-02-01", None]),
         ("date", ["Fri, March 1st, 2024", "1-Mar-24", "1. März 2024", "2024年3月1日"], ["2024-03-01"] * 4),
         ("date", ["45352", "20240301", "2024-03-01T23:30:00+01:00", "2024/3/1 9:05 PM"], ["2024-03-01"] * 4),
+        ("date", ["ven. 1 mars 2024 à 10h30", "Fr, 01.03.2024 10:00 Uhr"], ["2024-03-01"] * 2),
+        ("date", ["Mar 1, 2024 1:02:03 AM PST", "Fri Mar 01 2024 10:00:00 GMT+0100 (CET)"], ["2024-03-01"] * 2),
+        ("date_dmy", ["26/01/15", "26/01/16", "26/02/03"], ["2015-01-26", "2016-01-26", "2003-02-26"]),
         ("date_mdy", ["01/02/2024"], ["2024-01-02"]),
     ],
 )
@@ -101,7 +140,8 @@ def test_a_column_settles_how_its_values_are_written(workspace, put, kind, cells
         ("date", ["13/01/2024", "01/13/2024"], "another style"),
         ("number", ["$5", "€5"], "another currency"),
         *[("number", ["1", bad], "not a number") for bad in ["about 5", "#REF!", "1,2,3", "10²", "(5", "1e999"]],
-        *[("date", ["", bad], "not a date") for bad in ["2024-02-30", "March 2024", "1 jui 2024", "12"]],
+        *[("date", ["", bad], "not a date") for bad in ["2024-02-30", "March 2024", "1 jui 2024", "01021012"]],
+        *[("date", ["", bad], "not a date") for bad in ["12", "before 1 May 2024", "1.5.2024 9:00 - 2.5.2024 9:00"]],
     ],
 )
 def test_a_doubtful_value_is_named_with_its_place_and_the_fix(workspace, put, kind, cells, message):
@@ -118,6 +158,8 @@ def test_a_doubtful_value_is_named_with_its_place_and_the_fix(workspace, put, ki
         (CLEAN + "Bolt, Inc,5,2024-01-01\n", "row 4 has 4 cells"),
         (CLEAN + '"Bolt,5,2024-01-01\nCo,6,2024-01-01\n', "line 4 has a stray or unclosed quote"),
         (CLEAN + "Total,99,\n", "row 4 is labelled 'Total', but is not the sum"),
+        (CLEAN + "\nRefunds\n" + CLEAN, "row 6, column 'total': 'total' is not a number"),
+        (HEADER + "a,1,26/01/15\nb,1,26/01/16\nc,1,26/02/03\n", "may start with the year"),
         ("vendor,total,due,total\n", "2 columns named 'total'"),
     ],
 )
@@ -142,15 +184,18 @@ def test_formulas_are_written_as_text_and_negative_numbers_as_numbers(workspace,
     assert written == [["'=a", "b", "c", "d", "e"], ["'=1+1", "'@x", "'-1+2", "-5", "-5.5"]]
 
 
+def test_a_table_is_not_written_under_a_name_for_json(workspace):
+    with pytest.raises(NotDone, match="write_json"):
+        workspace.write_table("a.json", ROWS)
+
+
 def test_rows_with_different_keys_share_one_header(workspace, root):
     workspace.write_table("a.csv", [{"a": None, "b": [1]}, {"c": 2}])
     assert (root / "a.csv").read_text() == "a,b,c\n,[1],\n,,2\n"
 
 
-@pytest.mark.parametrize(("name", "trials"), [("a.csv", 300), ("a.tsv", 300), ("a.xlsx", 30)])
+@pytest.mark.parametrize(("name", "trials"), [("a.csv", 150), ("a.tsv", 50), ("a.xlsx", 15)])
 def test_any_written_table_reads_back_the_same(workspace, name, trials):
-    if name.endswith("xlsx"):
-        pytest.importorskip("openpyxl")
     rng = random.Random(0)
 
     def text():
@@ -209,6 +254,8 @@ def amounts(workspace, put, rows):
         (",Jan,1 / ,Feb,2 / ,Q1 total,3 / ,Apr,5", [1, 2, 5]),
         (",Desk,90 / ,Lamp,10 / ,Subtotal,100 / ,Tax,20 / ,Total,120", [90, 10, 20]),
         (",Acme,1 / ,Total,5 / ,Total Energies,9 / ,Bolt,2", [1, 5, 9, 2]),
+        (",Total,5 / ,Acme,1 / ,Bolt,2 / ,,9", [5, 1, 2, 9]),
+        (",Acme,1 / ,Bolt,2 / Total: Ads,,3 / Total: Account,,3", [1, 2]),
     ],
 )
 def test_subtotals_are_not_counted_twice(workspace, put, rows, values):

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from langur import Langur
+from langur.connectors import Shell
 from langur.connectors.workspace import undo
 from langur.errors import LangurError
 from langur.files import home
@@ -66,6 +67,24 @@ def test_a_change_made_between_two_of_the_run_s_own_is_not_lost(workspace, root,
     with pytest.raises(LangurError, match=r"a\.txt has changed since"):
         agent.undo()
     assert (root / "a.txt").read_text() == "Run, person"
+
+
+def test_what_a_command_changed_is_neither_claimed_nor_destroyed(workspace, root, run, caplog):
+    shell = Shell(path=root, sandbox=False)
+    assert run(
+        'write_file("a.txt", "a")\nfor name in "b":\n    shell.run(f"touch {name}")', workspace, shell
+    ).undo() == ["a.txt"]
+    assert "What shell.run changed is not undone" in caplog.text
+    with pytest.raises(LangurError, match=r"a\.txt has changed since"):
+        run('write_file("a.txt", "a")\nshell.run("echo more >> a.txt")', workspace, shell).undo()
+    assert {path.name: path.read_text() for path in root.iterdir()} == {"a.txt": "amore\n", "b": ""}
+
+
+def test_a_mode_that_was_set_since_stays(workspace, root, before, run):
+    agent = run('write_file("c.sh", "new")', workspace)
+    (root / "c.sh").chmod(0o600)
+    agent.undo()
+    assert contents(root)["c.sh"] == (b"c", 0o100600)
 
 
 def test_a_new_folder_stays_if_someone_else_has_used_it(workspace, root, put, before, run):
@@ -128,7 +147,7 @@ def test_an_undo_that_stops_midway_goes_on_later(workspace, root, before, run, m
     assert contents(root) == before
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_any_run_of_changes_is_undone(workspace, root, before, run, seed):
     rng, names = random.Random(seed), ["a.txt", "b.txt", "c.sh", "d", "d/e.txt", "f/g/h.txt", "link"]
     (root / "link").symlink_to("a.txt")

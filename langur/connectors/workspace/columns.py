@@ -6,18 +6,20 @@ from dataclasses import dataclass
 from typing import Literal, NoReturn
 
 from langur.connectors.workspace.dates import read_date
-from langur.connectors.workspace.numbers import CURRENCY, read_number
+from langur.connectors.workspace.numbers import CURRENCY, PLAIN, plain_value, read_number
 from langur.connectors.workspace.sheet import Cell
 
 Kind = Literal["text", "number", "date", "number_point", "number_comma", "date_dmy", "date_mdy"]
 Value = Cell | None
 
-MISSING = {"", "-", "–", "—", "n/a", "na", "nan", "null", "none"}
+# The accounting format shows nothing as a dash beside its currency.
+MISSING = re.compile(rf"(?:{CURRENCY})?\s*+[-–—]+\s*+(?:{CURRENCY})?|(?i:n/?a|nan|null|none)|\\N|")
 LONGEST_VALUE = 100
 TELLING_ROWS = 1_000
 DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.(19|20)\d\d\b")
 LARGE_COUNT = re.compile(r"-?\d{4,}")
 SMALL_COUNT = re.compile(r"-?[1-9]\d{0,2}")
+YEAR_FIRST = re.compile(r"(1[3-9]|2\d)[-/.](\d\d)[-/.](\d\d)\b")
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ NOTATIONS = {
     "date": Notation(
         ("date_dmy", "date_mdy"),
         lambda cell: read_date(str(cell)),
-        lambda doubtful, _: all(re.match(r"\d+\.", text) for text in doubtful),
+        lambda doubtful, _: all(re.match(r"\D*\d+\.", text) for text in doubtful),
     ),
 }
 
@@ -68,14 +70,17 @@ class Column:
     table: Sequence[Sequence[Cell]]  # every column, this one too
 
     def typed(self, kind: Kind) -> Sequence[Value]:
+        texts = list(map(str, self.cells))
         if kind == "text":
-            return list(map(str, self.cells))
+            return texts
+        if kind in ("number", "number_point") and all(map(PLAIN.fullmatch, filter(None, texts))):
+            return [plain_value(text) if text else None for text in texts]  # Most columns leave nothing to settle.
         noun = kind.partition("_")[0]
         notation = NOTATIONS[noun]
         readings = {
             cell: notation.read(cell) if len(str(cell)) <= LONGEST_VALUE else (None, None)
             for cell in dict.fromkeys(self.cells)
-            if str(cell).lower() not in MISSING
+            if not MISSING.fullmatch(str(cell))
         }
         style = notation.styles.index(kind) if kind in notation.styles else self._style(notation, readings)
         for cell, reading in readings.items():
@@ -83,6 +88,8 @@ class Column:
                 self._refuse(cell, f'is not a {kind}. Correct it, or read the column as "text".')
         if noun == "number":
             self._check_one_currency(list(readings))
+        elif kind == "date":
+            self._check_year_is_last(list(readings))
         return [readings[cell][style] if cell in readings else None for cell in self.cells]
 
     def _style(self, notation: Notation, readings: dict[Cell, tuple[Value, Value]]) -> int:
@@ -111,6 +118,13 @@ class Column:
         if len(examples) > 1:
             one, other, *_ = examples.values()
             self._refuse(other, f'has another currency sign than {one!r}. Read the column as "text".')
+
+    def _check_year_is_last(self, cells: Sequence[Cell]) -> None:
+        """26/01/15, 26/01/16 and 26/02/03 are days of one year sooner than the 26th in three years."""
+        found = [match for cell in cells if (match := YEAR_FIRST.match(str(cell)))]
+        firsts, lasts = ({match[part] for match in found} for part in (1, 3))
+        if len(found) == len(cells) and len(firsts) <= 2 < len(lasts):
+            self._refuse(cells[0], 'may start with the year. If so read the column as "text", else as "date_dmy".')
 
     def _refuse(self, cell: Cell, reason: str) -> NoReturn:
         row = self.row_numbers[self.cells.index(cell)]

@@ -81,7 +81,7 @@ class Workspace(Connector):
 
     def actions(self) -> Iterable[Action]:
         for one in super().actions():
-            yield self._sandbox().vetted(one) if "exec" in one.tags and self.offers(one) else one
+            yield Sandbox(Path(self.path)).vetted(one) if "exec" in one.tags and self.offers(one) else one
 
     def working_folder(self) -> Path | None:
         return self.path if isinstance(self.path, Path) else None
@@ -183,10 +183,7 @@ class Workspace(Connector):
         """Run a Python script in the folder, with no network. A failure does not raise: check exit_code."""
         if self.read_only or self._remote:
             raise NotDone("Code runs only in a local workspace that is not read-only.")
-        return await self._sandbox().run_python(code, timeout, ctx)
-
-    def _sandbox(self) -> Sandbox:
-        return Sandbox(Path(self.path))
+        return await Sandbox(Path(self.path)).run_python(code, timeout, ctx)
 
     def _folder(self, ctx: ActionContext | None = None) -> Folder:
         disk = self._remote or LocalDisk(Path(self.path))

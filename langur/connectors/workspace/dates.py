@@ -20,8 +20,9 @@ MONTHS = (
     "november novembre noviembre novembro",
     "december dezember decembre diciembre dicembre dezembro",
 )
-WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
-TIME = re.compile(r"(t|,? (at )?)\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt)?([+-]\d\d(:?\d\d)?)?$")
+WEEKDAY = re.compile(r"mo|tu|we|th|fr|sa|su|di|mi|do|so|lu|ma|me|je|ve|ju|vi|gi|se|te|qu|wo|vr|za|zo")
+# With what leads up to it, and "p.m.", "Uhr" or the time zone after it.
+TIME = re.compile(r"(t|,? (at |as? |a las |um |om )?)\d\d?[:h]\d\d(:\d\d([.,]\d+)?)?[^\d+-]*([+-][\d:]{1,5}\D*)?$")
 FILLER = re.compile(r"(?<=\d)(st|nd|rd|th|er)\b|\b(of|de)\b")
 SPREADSHEET_EPOCH = date(1899, 12, 30)
 
@@ -29,11 +30,12 @@ SPREADSHEET_EPOCH = date(1899, 12, 30)
 def read_date(text: str) -> tuple[str | None, str | None]:
     """The ISO day that the text means where days come first, and where months do, if it means any."""
     text = "".join(c for c in unicodedata.normalize("NFKD", text.lower()) if not unicodedata.combining(c))
-    text = FILLER.sub(" ", TIME.sub("", WEEKDAY.sub("", text)))
+    text = FILLER.sub(" ", TIME.sub("", text))
     if serial := re.fullmatch(r"([1-7]\d{4})([.,]\d+)?", text):
         only: str | None = (SPREADSHEET_EPOCH + timedelta(int(serial[1]))).isoformat()
         return only, only
-    match re.findall(r"[^-/.,\s年月日]+", text):
+    parts = re.findall(r"[^-/.,\s年月日]+", text)
+    match parts[1:] if len(parts) == 4 and WEEKDAY.match(parts[0]) else parts:
         case [digits] if len(digits) == 8:
             only = _day(digits[:4], digits[4:6], digits[6:])
         case [year, month, day] if len(year) == 4 and year.isdecimal():
@@ -50,7 +52,7 @@ def read_date(text: str) -> tuple[str | None, str | None]:
 
 
 def _day(year: str, month: str, day: str) -> str | None:
-    if not re.fullmatch(r"\d\d|\d{4}", year):
+    if not re.fullmatch(r"\d\d|[1-9]\d{3}", year):
         return None
     century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
     try:

@@ -18,6 +18,8 @@ SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*$', re.IGNORECASE | re.MULTILINE
 # A spreadsheet takes text for a formula by its first character, unless an apostrophe comes before it.
 FORMULA = re.compile(r"'*\s*[=+\-@]")
 SIGNED_NUMBER = re.compile(r"[+-][0-9.,]+([eE][+-]?[0-9]+)?%?")
+# How exports keep a spreadsheet from making a number of 007.
+KEPT_TEXT = re.compile(r'="([^"]*)"')
 
 
 def read(text: str, usual_separator: str) -> Sheet:
@@ -48,12 +50,20 @@ def _defused(value: object) -> str:
     return f"'{text}" if FORMULA.match(text) and not SIGNED_NUMBER.fullmatch(text) else text
 
 
+def _plain(cell: str) -> str:
+    if cell[:1] == "'" and FORMULA.match(cell):
+        cell = cell[1:]
+    elif cell[:1] == "=" and (kept := KEPT_TEXT.fullmatch(cell)):
+        cell = kept[1]
+    return cell.removeprefix("\ufeff").strip()  # Files that were joined keep their byte-order marks.
+
+
 def _rows(text: str, separator: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 0
+    line, spelt_out = 0, "'" in text or '="' in text or "\ufeff" in text
     try:
         for row in reader:
-            yield [(cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell).strip() for cell in row]
+            yield list(map(_plain if spelt_out else str.strip, row))
             line = reader.line_num
     except csv.Error as error:
         raise ValueError(

@@ -4,19 +4,21 @@ import io
 import math
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import Any
 
 from langur.connectors.workspace.folder import check_size
-from langur.connectors.workspace.sheet import Cell, Row, Sheet, as_text
+from langur.connectors.workspace.sheet import Cell, Row, Sheet, as_text, check_cells
 from langur.connectors.workspace.text import tidy
 from langur.extras import require
 
 MAX_UNPACKED_BYTES = 2**30
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS, EXCEL_DIGITS = 1_048_576, 16_384, 32_767, 15
+MERGE = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 
 
 def pdf_text(data: bytes, pages: int | None = None) -> str:
@@ -39,7 +41,12 @@ def _word_lines(element: Any) -> Iterator[str]:
     for child in element:
         match child.tag.rpartition("}")[2]:
             case "p":
-                yield "".join(run.text for run in child.xpath(".//w:r[not(ancestor::w:moveFrom)]"))
+                depth = len(child.xpath("ancestor-or-self::w:p"))
+                runs = child.xpath(f".//w:r[count(ancestor::w:p) = {depth}][not(ancestor::w:moveFrom)]")
+                yield "".join(run.text for run in runs)
+                yield from _word_lines(child)  # those of its text boxes
+            case "Fallback":  # a second copy of a text box, for older programs
+                pass
             case "tr":
                 yield "\t".join(" ".join(_word_lines(cell)) for cell in child.tc_lst)
             case _:
@@ -59,16 +66,34 @@ def excel_sheets(data: bytes) -> list[Sheet]:
 
     def rows(sheet: Any) -> Iterator[Row]:
         # The library gives either formulas or their results, so results are read only once one is needed.
-        results = None
+        results, above = None, Row()
         with _reading("an Excel workbook"):
+            merged = _merged_down(sheet)
             for index, row in enumerate(cells(sheet)):
                 if results is None and any(cell.data_type == "f" for cell in row):
                     results = islice(cells(load(results=True)[sheet.title]), index, None)
-                yield list(map(_excel_cell, row, next(results) if results else row))
+                values = list(map(_excel_cell, row, next(results) if results else row))
+                # A label holds for every row that it spans. A number does not, or a sum would count it again.
+                for place in merged.get(index, ()):
+                    if place < min(len(above), len(values)) and isinstance(above[place], str):
+                        values[place] = above[place]
+                yield (above := values)
 
     with _reading("an Excel workbook"):
         sheets = load(results=False).worksheets
     return [Sheet(rows(sheet), sheet.title) for sheet in sheets if sheet.sheet_state == "visible"]
+
+
+def _merged_down(sheet: Any) -> dict[int, list[int]]:
+    """By row, the cells that are merged with the one above. The library skips merges when it streams a sheet."""
+    number_of = require("openpyxl.utils", "documents").column_index_from_string
+    places, count = defaultdict(list), 0
+    with sheet._get_source() as source:
+        for column, top, bottom in MERGE.findall(source.read()):
+            check_cells(count := count + max(int(bottom) - int(top), 0))
+            for index in range(int(top), min(int(bottom), EXCEL_ROWS)):
+                places[index].append(number_of(column.decode()) - 1)
+    return places
 
 
 def _excel_cell(written: Any, result: Any) -> Cell:
@@ -78,8 +103,8 @@ def _excel_cell(written: Any, result: Any) -> Cell:
             return str(written.value) if written.data_type == "f" and result.data_type == "n" else ""
         case bool(value):
             return str(value)
-        case int(value) if re.fullmatch("00+", result.number_format):
-            return str(value).zfill(len(result.number_format))
+        case int(value) if re.fullmatch(r"00[0\\ -]*", result.number_format):  # a postcode, or the like
+            return str(value).zfill(result.number_format.count("0"))
         case int(value):
             return value
         case float(value):
@@ -89,8 +114,11 @@ def _excel_cell(written: Any, result: Any) -> Cell:
             return value.date().isoformat()
         case date() | time() as value:
             return value.isoformat()
+        case timedelta() as value:
+            seconds = round(abs(value.total_seconds()))
+            return f"{'-' * (value.days < 0)}{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
         case value:
-            return tidy(str(value)).strip()
+            return tidy(str(value).replace("_x000D_", "\r")).strip()
 
 
 def excel_bytes(rows: Sequence[Sequence[object]]) -> bytes:

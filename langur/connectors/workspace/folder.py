@@ -23,8 +23,8 @@ PRIVATE = re.compile(
     r"""\..* | ~\$.* | thumbs\.db | desktop\.ini | __macosx | __pycache__
     | .*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|gpg|ovpn|tfstate|tfvars)(\.(bak|backup|old))?
     | id_(rsa|dsa|ecdsa|ed25519).* | kubeconfig | _netrc | htpasswd | token(\.(json|txt|pickle))?
-    | (.*[-_.])?(credentials?|secrets?|passwords?|api[-_]?keys?|private[-_]?key)
-      (\.(json|ya?ml|toml|ini|cfg|conf|txt|csv|xml|properties))?
+    | (.*[-_.\ ])?(credentials?|secrets?|passwords?|(api|access|private|root)[-_\ ]?keys?|(recovery|backup)[-_\ ]codes)
+      (\ \(\d+\))?(\.(json|ya?ml|toml|ini|cfg|conf|txt|csv|xml|properties|xlsx|docx))?
     | (client[-_]secret|service[-_]?account).*\.json""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )

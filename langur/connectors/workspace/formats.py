@@ -15,6 +15,7 @@ DOCUMENTS = {".pdf", ".docx", *EXCEL}
 OTHER_SPREADSHEETS = {".xls", ".xlsb", ".ods", ".numbers"}
 TABLES = {".csv", ".tsv", *EXCEL}
 JSON_LINES = {".jsonl", ".ndjson"}
+JSON = {".json", *JSON_LINES}
 FENCED = re.compile(r"\s*```\w*(\n.*\n)```\s*", re.DOTALL)
 
 
@@ -44,7 +45,7 @@ class Content:
     def sheets(self) -> list[Sheet]:
         if self.suffix in EXCEL:
             return documents.excel_sheets(self.data)
-        if self.suffix in DOCUMENTS | OTHER_SPREADSHEETS | JSON_LINES | {".json"}:
+        if self.suffix in DOCUMENTS | OTHER_SPREADSHEETS | JSON:
             raise ValueError("is not a CSV, TSV or xlsx file. Save it as one, or use read_file or read_json.")
         return [delimited.read(self._data_text(), _separator(self.suffix))]
 
@@ -55,8 +56,8 @@ class Content:
         return [_parse_json(line, above) for above, line in enumerate(text.split("\n")) if line.strip()]
 
     def _data_text(self) -> str:
-        """Without the code fence that comes along when data is copied from a chat."""
-        text = self.text()
+        """Without the code fence that comes along from a chat, or the Ctrl-Z with which older programs end a file."""
+        text = self.text().removesuffix("\x1a")
         return fenced[1] if (fenced := FENCED.fullmatch(text)) else text
 
 
@@ -69,6 +70,8 @@ def table_bytes(path: str, rows: Sequence[Sequence[object]]) -> bytes:
     if suffix_of(path) == ".xlsx":
         return documents.excel_bytes(rows)
     check_plain(path)
+    if suffix_of(path) in JSON:
+        raise ValueError("is not a name for a table. Use .csv or .xlsx, or write_json.")
     return delimited.write(rows, _separator(suffix_of(path))).encode()
 
 

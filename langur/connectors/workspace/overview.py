@@ -4,13 +4,15 @@ import json
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from langur.connectors.workspace.folder import Folder
 from langur.connectors.workspace.formats import DOCUMENTS, TABLES, Content, suffix_of
+from langur.connectors.workspace.layout import find_table
 from langur.connectors.workspace.sheet import Row, Sheet
-from langur.connectors.workspace.table import find_table
 from langur.errors import NotDone
+from langur.guard.masking import mask, mask_text
 
 MAX_CHARACTERS = 6_000
 SAMPLE_CHARACTERS = 4_000  # Of the above, so that names are still listed when samples have run out.
@@ -79,7 +81,7 @@ def _sample(folder: Folder, path: str, code_page: str | None) -> list[str]:
         content = Content(data, suffix, code_page, whole=False)
         if suffix in TABLES:
             return [line for sheet in content.sheets()[:OF_MANY] for line in _table_sample(sheet)]
-        return [_quoted(content.text(), 240)]
+        return [_quoted(mask_text(content.text()[:1_000], 10_000), 240)]
     return []
 
 
@@ -88,10 +90,11 @@ def _table_sample(sheet: Sheet) -> Iterator[str]:
         with suppress(ValueError):  # The sample may end inside a quoted cell.
             yield from sheet.rows
 
-    if table := find_table(Sheet(whole_rows())):
+    if table := find_table(replace(sheet, rows=whole_rows())):
         yield (f"sheet {_quoted(sheet.name, 40)}, " if sheet.name else "") + f"columns {_quoted(table.header, 500)}"
         for _, row in islice(table.body, 2):
-            yield _quoted([str(cell)[:40] for cell in row], 200)
+            masked = (mask({name: str(cell)}) for name, cell in zip(table.header[:100], row, strict=False))
+            yield _quoted([cell[:40] for one in masked for cell in one.values()], 200)
 
 
 def _quoted(value: object, limit: int) -> str:

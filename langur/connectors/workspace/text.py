@@ -2,25 +2,28 @@
 
 import codecs
 import re
+import threading
 import unicodedata
 
 LINE_END = re.compile(r"\r\n|\r|\n")
-COLOUR = re.compile(rb"(?:\x1b\(B)?\x1b\[[0-9;:?]*+[A-Za-z]")
+COLOUR = re.compile(rb"\x1b(?:\(B\x1b)?\[[0-9;:?]*+[A-Za-z]")
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_detecting = threading.Lock()  # or each of the first reads that overlap would load chardet's models for itself
 
 
 def encoding_of(data: bytes, code_page: str | None) -> str:
     import chardet
 
     data = COLOUR.sub(b"", data) or b" "  # chardet takes many control characters for a sign of binary data.
-    encoding = chardet.detect(
-        data,
-        max_bytes=len(data) + 1,
-        encoding_era=chardet.EncodingEra.ALL if code_page else chardet.EncodingEra.MODERN_WEB,
-        include_encodings=(*UNICODE, code_page) if code_page else None,
-        no_match_encoding=None,
-        prefer_superset=False,
-    )["encoding"]
+    with _detecting:
+        encoding = chardet.detect(
+            data,
+            max_bytes=len(data) + 1,
+            encoding_era=chardet.EncodingEra.ALL if code_page else chardet.EncodingEra.MODERN_WEB,
+            include_encodings=(*UNICODE, code_page) if code_page else None,
+            no_match_encoding=None,
+            prefer_superset=False,
+        )["encoding"]
     if encoding is None:
         raise ValueError("is a binary file, not text.")
     return codecs.lookup(encoding).name

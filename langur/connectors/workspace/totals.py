@@ -6,15 +6,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from langur.connectors.workspace.numbers import read_number
+from langur.connectors.workspace.numbers import CURRENCY, read_number
 from langur.connectors.workspace.sheet import Cell
 
-STEMS = ("tota", "sum", "gesamt", "ergebnis", "计", "計")  # one is in every label: a quick way past most columns
-SUB = r"sub[- ]?(?:totals?|totaal|totale)|sous[- ]total|zwischensumme|teilergebnis|小计|小計"
-ALL = r"(?:grand )?totals?|sum|summe|gesamt(?:summe|ergebnis)?|totaal|totale|合计|合計"
+SUB = r"sub[- ]?(?:totals?|totaal|totale)|sous[- ]total|zwischensumme|teilergebnis|小计|小計|소계"
+ALL = (
+    r"(?:grand |ins|eind)?(?:totals?|totaal|total[et]|gesamt(?:summe|ergebnis|betrag)?)"
+    r"(?: (?:g[eé]n[eé]ral|geral|complessivo|amount|due|ttc|ht|\(.*\)))?"
+    r"|sum|summ?[ae]|i alt|razem|celkem|yhteensä|összesen|(?:genel )?toplam|итого|всего|合[计計]|总计|總計|総計|합계"
+)
+# One is in every label: a quick way past most columns.
+STEMS = ("tota", "sum", "gesamt", "ergebnis", "i alt", "razem", "celkem", "yhte", "össz", "topl", "го", *"计計계")
 LABEL = re.compile(
     rf"(?:(?P<before>.+?)[ :-]+)??(?:(?P<sub>{SUB})|{ALL}|(?<= )ergebnis)(?:[ :-]+(?:for )?(?P<after>.+?))??:?"
 )
+BESIDE = re.compile(rf"\d+ [^\W\d]+|{CURRENCY}", re.IGNORECASE)  # "3 items", or "EUR"
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ def find_totals(columns: Sequence[Sequence[Cell]], numbers: Sequence[int]) -> li
         joined = "\n".join(map(str, column)).lower()
         if any(stem in joined for stem in STEMS):
             found = {cell: LABEL.fullmatch(str(cell).lower()) for cell in set(column) if len(str(cell)) < 100}
-            labels |= {index: label for index, cell in enumerate(column) if index and (label := found.get(cell))}
+            labels |= {index: label for index, cell in enumerate(column) if (label := found.get(cell))}
     totals, start, group = [], 0, set[str]()
     for index, label in sorted(labels.items()):
         group.update(str(cell).lower() for column in columns for cell in column[start:index])
@@ -44,26 +50,44 @@ def find_totals(columns: Sequence[Sequence[Cell]], numbers: Sequence[int]) -> li
         said = {row[place] for place in words if not row[place].startswith("=")} - {label.string}
         name = label["before"] or label["after"]
         named = bool(label["sub"]) or name in group
-        if len(row) > len(said) + 1 and (not said or (named and said <= group)):
-            firm = named or (not name and index == len(numbers) - 1)
+        if len(row) > len(said) + 1 and all(BESIDE.fullmatch(word) or (named and word in group) for word in said):
+            firm = index > 0 and (named or (index == len(numbers) - 1 and not name and not said))
+            like_a_name = bool(label["after"]) and not firm and ":" not in label.string
             written = next(str(columns[place][index]) for place in row if row[place] == label.string)
-            totals.append(Total(index, numbers[index], written, words, firm, bool(label["after"]) and not firm))
+            totals.append(Total(index, numbers[index], written, words, firm, like_a_name))
+    if len(numbers) > 2 and len(numbers) - 1 not in labels and _unlabelled(columns):
+        totals.append(Total(len(numbers) - 1, numbers[-1], "", [], firm=False, like_a_name=False))
     return totals
 
 
+def _unlabelled(columns: Sequence[Sequence[Cell]]) -> bool:
+    """Whether the last row has only numbers, though all the others have a name or a date."""
+
+    def is_number(cell: Cell) -> bool:
+        return read_number(str(cell)[:100]) != (None, None)
+
+    return all(column[-1] == "" or is_number(column[-1]) for column in columns) and any(
+        column.count("") == 1 and column[-1] == "" and not is_number(column[-2]) for column in columns
+    )
+
+
 def confirm_totals(totals: Sequence[Total], sums: Sequence[Sequence[Any]], typed: Collection[int]) -> set[int]:
-    """The rows to drop: those that equal the sum since an earlier total, or since the top."""
+    """The rows to drop: those that equal the sum since an earlier total or since the top, or head all the rest."""
     dropped, running, start = set[int](), [0.0] * len(sums), 0
     starts = [running]  # the running sums at each place where a group may have begun
 
     for total in totals:
+        if total.index == 0 and not total.like_a_name:
+            rest = [(column[0], [*filter(None, column[1:])]) for column in sums]
+            if any(claim and len(parts) > 1 and abs(math.fsum(parts) - claim) < 0.01 for claim, parts in rest):
+                return {0}
         running = [
             math.fsum([so_far, *filter(None, column[start : total.index])])
             for so_far, column in zip(running, sums, strict=True)
         ]
         claims = [(place, column[total.index]) for place, column in enumerate(sums) if column[total.index] is not None]
         levels = range(len(starts) - 1, -1, -1) if total.firm else (len(starts) - 1, 0)
-        tolerance = 1e-9 if total.like_a_name else 1e-3  # Figures are often shown rounded.
+        tolerance = 1e-9 if total.like_a_name or not total.label else 1e-3  # Figures are often shown rounded.
         fitting = (
             level
             for level in levels

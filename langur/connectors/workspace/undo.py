@@ -136,7 +136,7 @@ class History:
             elif copy is None:
                 raise LangurError(f"The copy of {change.name} has just expired, so the undo stopped there.")
             else:
-                disk.write(path, copy, change.mode)
+                disk.write(path, copy, None if disk.look(path) else change.mode)
         if not change.marked:
             untrusted_files.unmark(disk.address(path))
 

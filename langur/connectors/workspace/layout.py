@@ -1,0 +1,122 @@
+"""Finding the table among a sheet's rows, between the titles above it and the notes below."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, dropwhile, islice, pairwise
+
+from langur.connectors.workspace.dates import read_date
+from langur.connectors.workspace.numbers import read_number
+from langur.connectors.workspace.sheet import Cell, Row, Sheet
+from langur.connectors.workspace.text import tidy
+
+HEADER_WITHIN = 50
+YEAR = re.compile(r"(19|20)\d\d")  # as likely to be a column's name as a value
+RULER = re.compile(r"[-=*_:]{3,}")
+NOTE = re.compile(r"(\S+\s+){4}|[^:]*:\s|\(.*\)$")  # a sentence, "Exported by: Ann", or "(2 rows affected)"
+
+Numbered = tuple[int, Row]
+
+
+@dataclass(frozen=True)
+class Table:
+    sheet: Sheet
+    header: list[str]
+    body: Iterator[Numbered]
+
+    def has(self, names: Iterable[str]) -> bool:
+        return _names(self.header, names)
+
+
+def find_table(sheet: Sheet, wanted: Sequence[str] = ()) -> Table | None:
+    """The header and the rows of data, or nothing for an empty sheet."""
+    rows = ((number, row) for number, row in enumerate(sheet.rows, 1) if row.count("") < len(row))
+    if not (top := list(islice(rows, HEADER_WITHIN))):
+        return None
+    likely = _likely_header(top)
+    # A title can repeat a column's name, so the likely header is asked first.
+    named = next((index for index in (likely, *range(len(top))) if wanted and _names(top[index][1], wanted)), None)
+    if named is None and _holds_data(top, likely):
+        header = [f"column {place}" for place in range(1, len(top[likely][1]) + 1)]
+        return Table(sheet, header, _data(sheet, list(header), chain(top[likely:], rows)))
+    start = likely if named is None else named
+    below = dropwhile(lambda one: all(RULER.fullmatch(str(cell)) for cell in filled(one[1])), top[start + 1 :])
+    header = [" ".join(str(cell).split()) for cell in top[start][1]]
+    return Table(sheet, header, _data(sheet, top[start][1], chain(below, rows)))
+
+
+def key(name: Cell) -> str:
+    return re.sub(r"[\s_]+", "", tidy(str(name))).casefold()
+
+
+def filled(cells: Iterable[Cell]) -> Row:
+    return [cell for cell in cells if cell != ""]
+
+
+def _names(row: Iterable[Cell], wanted: Iterable[str]) -> bool:
+    return set(map(key, wanted)) <= set(map(key, row))
+
+
+def _likely_header(top: Sequence[Numbered]) -> int:
+    """The first row that is not a title, a line of export details, or a row of group names."""
+    # An empty corner cell counts as a name: the column under it labels the rows.
+    widths = [len(filled(row)) + (row[0] == "" and row[1] != "") for _, row in top]
+    widest = max(widths)
+    full = widths.index(widest)
+    after_gap = full > 0 and top[full][0] > top[full - 1][0] + 1
+    # Several wide rows above a gap are a table of their own, which must not be dropped as a title.
+    if after_gap and (full == 1 or widths[0] == 1) and not any(map(_figure, top[full][1])):
+        return full
+    for index, (_, row) in enumerate(top[: full + 1]):
+        if index == full or (widths[index] * 2 > widest and not str(filled(row)[0]).endswith(":")):
+            break
+    # If that row holds data, what was skipped is a header with names missing, not a title.
+    return 0 if _holds_data(top, index) else index
+
+
+def _holds_data(top: Sequence[Numbered], index: int) -> bool:
+    """Whether a row's dates and numbers are values, like those below them, and not names such as 1, 2, 3."""
+    row = top[index][1]
+    counts = [int(cell) for cell in map(str, row) if cell.isdecimal() and len(cell) < 10]
+    steps = {second - first for first, second in pairwise(counts)}
+    if steps == {1} or (len(counts) > 2 and len(steps) == 1 and min(steps) > 0):
+        row = ["" if str(cell).isdecimal() else cell for cell in row]
+    below = [other for _, other in top[index + 1 : index + 4]] or [row]
+    pairs = (pair for other in below for pair in zip(map(_figure, row), map(_figure, other), strict=False))
+    return any(kind and kind == under for kind, under in pairs)
+
+
+def _figure(cell: Cell) -> str | None:
+    if len(text := str(cell)) > 100 or YEAR.fullmatch(text):
+        return None
+    if read_number(text) != (None, None) and not text[0].isalpha():  # R1 is a name sooner than one rand
+        return "number"
+    return "date" if any(read_date(text)) else None
+
+
+def _data(sheet: Sheet, header: Row, rows: Iterable[Numbered]) -> Iterator[Numbered]:
+    """Without the header that each page or joined file repeats, and the notes that follow the last row and a gap."""
+    width, last, above = len(filled(header)), 0, Row()
+    held: list[list[Numbered]] = []  # the paragraphs since the last sure row of data
+
+    def may_be_a_note(row: Row) -> bool:
+        if sheet.separator and len(row) < width <= len(above):  # An export gives its data every separator.
+            return True
+        return width > 1 and filled(row) == row[:1] and bool(above) and (above[0] == "" or bool(_figure(above[0])))
+
+    for number, row in rows:
+        if (held or number > last + 1) and may_be_a_note(row):
+            if number > last + 1:
+                held.append([])
+            held[-1].append((number, row))
+        # Under a title of its own, it starts another table, whose rows must not pass for more of this one.
+        elif row != header or held or len(filled(above)) < 2:
+            if held:
+                yield from chain.from_iterable(held)
+                held = []
+            yield number, (above := row)
+        last = number
+    for paragraph in held:
+        if any(filled(row) == row[:1] and NOTE.match(str(row[0])) for _, row in paragraph):
+            return
+        yield from paragraph
