@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,13 +12,19 @@ from langur.guard.calls import Mode
 from langur.guard.policy import Policy
 
 STORE = "guard.db"
-_POLICY_FILES = "policy.toml", "policies.json"
+# Wider than what can be read, since a policy that was passed over would stop nothing.
+_POLICY_FILE = re.compile(r"polic(y|ies)\.(toml|json|ya?ml)(\.txt)?", re.IGNORECASE)
 _CONFIG = "config.json"
 
 
 def read_policies(directory: Path) -> list[Policy]:
-    # A link that leads nowhere is an error, not an absent policy.
-    return [Policy.from_file(directory / name) for name in _POLICY_FILES if os.path.lexists(directory / name)]
+    try:
+        names = sorted(filter(_POLICY_FILE.fullmatch, os.listdir(directory)), reverse=True)
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise LangurError(f"The guard's directory {directory} cannot be read: {error.strerror}.") from None
+    return [Policy.from_file(directory / name) for name in names]
 
 
 def check_mode(mode: Any, source: str = "The guard's mode") -> Mode:

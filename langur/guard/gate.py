@@ -64,12 +64,8 @@ class Guard:
             self.add_policy(policy)
         if store is None:
             store = SQLiteGuardStore(folder / STORE) if folder else MemoryGuardStore()
-        self._store, self.audit = store, Audit(store)
+        self.store, self.audit = store, Audit(store)
         self._alerts = None if alerts is None else Alerts(alerts)
-
-    @property
-    def store(self) -> GuardStore:
-        return self._store
 
     @property
     def policies(self) -> tuple[Policy, ...]:
@@ -88,7 +84,7 @@ class Guard:
     def check(self, name: str, arguments: Mapping[str, Any] | None = None, *, cost: float = 0.0) -> Decision:
         """What would become of this call now, limits included. It asks, books and writes nothing."""
         ruling, now = self._rule_on(Call(name, arguments or {}, cost=cost)), time.time_ns()
-        with self._store.transaction(write=False) as ledger:
+        with self.store.transaction(write=False) as ledger:
             return self._decide(ruling, None, Meters(ledger, self.policies, ruling.call, now), ledger, now)
 
     async def admit(self, call: Call, *, answer: bool | None = None, interactive: bool = False) -> Decision:
@@ -121,13 +117,13 @@ class Guard:
         """Book a cost that was known only after the call. It is never refused, but counts against later calls."""
         call = Call(name, {}, aliases, amount)
         fields = _fields(Ruling(call, {}, identity.get(), Decision("allow"))) | {"outcome": "spend"}
-        with self._store.transaction(write=True) as ledger:
+        with self.store.transaction(write=True) as ledger:
             now = time.time_ns()
             Meters(ledger, self.policies, call, now).charge()
             append(ledger, now, fields | {"cost": float(amount)})
 
     def close(self) -> None:
-        self._store.close()
+        self.store.close()
 
     def _rule_on(self, call: Call) -> Ruling:
         return rule_on(call, self.policies, strict=self.strict)
@@ -144,14 +140,14 @@ class Guard:
         return decision
 
     async def _apass(self, ruling: Ruling, reply: Reply | None, unasked: Reply | None) -> Decision:
-        if isinstance(self._store, MemoryGuardStore):  # the one store that never waits
+        if isinstance(self.store, MemoryGuardStore):  # the one store that never waits
             return self._pass(ruling, reply, unasked)
         return await in_thread(self._pass, ruling, reply, unasked)
 
     def _pass(self, ruling: Ruling, reply: Reply | None, unasked: Reply | None = None) -> Decision:
         """Decide, book and audit in one transaction. `unasked` is the reply if one turns out to be needed."""
         fields = _fields(ruling)
-        with self._store.transaction(write=True) as ledger:
+        with self.store.transaction(write=True) as ledger:
             now = time.time_ns()
             meters = Meters(ledger, self.policies, ruling.call, now)
             decision = self._decide(ruling, reply, meters, ledger, now)

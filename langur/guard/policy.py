@@ -6,7 +6,16 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from langur.errors import LangurError, did_you_mean
 
@@ -21,8 +30,16 @@ def _by_action(value: Any) -> Any:
     return value if isinstance(value, dict) else {"*": value}
 
 
+def _one_pattern(text: str) -> str:
+    if not text or text != text.strip() or "," in text:
+        raise ValueError(f"{text!r} would match no action. Give each name by itself, with no space around it")
+    return text
+
+
+Pattern = Annotated[str, AfterValidator(_one_pattern)]
+Actions = Annotated[tuple[Pattern, ...], BeforeValidator(_several)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
-Scope = Annotated[str, Field(min_length=1, validation_alias=AliasChoices("action", "tool"))]
+Scope = Annotated[Pattern, Field(validation_alias=AliasChoices("action", "tool"))]
 
 
 class _Part(BaseModel):
@@ -111,14 +128,14 @@ class Policy(_Part):
 
     format: Literal[1] = 1
     name: str | None = None
-    deny: Names = ()
-    require_approval: Names = ()
+    deny: Actions = ()
+    require_approval: Actions = ()
     rules: Annotated[tuple[Rule, ...], BeforeValidator(_several)] = ()
     restrict: Annotated[tuple[Restriction, ...], BeforeValidator(_several)] = ()
     rate_limit: Annotated[tuple[RateLimit, ...], BeforeValidator(_several)] = ()
     budget: Annotated[tuple[SpendLimit, ...], BeforeValidator(_several)] = ()
     programs: Names | None = None
-    trusted_arguments: Annotated[dict[str, Names], BeforeValidator(_by_action)] = Field(default_factory=dict)
+    trusted_arguments: Annotated[dict[Pattern, Names], BeforeValidator(_by_action)] = Field(default_factory=dict)
     grimdall: tuple[GrimdallRule, ...] = ()
 
     def __init__(self, **settings: Any) -> None:
@@ -132,8 +149,10 @@ class Policy(_Part):
         """Read TOML or JSON with the constructor's keys, or grimdall's array of rules."""
         path = Path(path)
         try:
+            if (suffix := path.suffix.lower()) not in (".toml", ".json"):
+                raise ValueError("Write it as TOML or JSON, and end its name in .toml or .json.")
             source = path.read_text("utf-8-sig")
-            settings = tomllib.loads(source) if path.suffix == ".toml" else json.loads(source, object_pairs_hook=_once)
+            settings = tomllib.loads(source) if suffix == ".toml" else json.loads(source, object_pairs_hook=_once)
             if not isinstance(settings, dict):
                 settings = {"grimdall": settings}
             return cls(**{"name": path.name} | settings)

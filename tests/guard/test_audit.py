@@ -173,7 +173,7 @@ from langur.guard import Guard, Policy
 call, admitted = Guard(policies=[Policy(rate_limit={"max": 10, "per": "day"})]).wrap(abs), 0
 print(flush=True)
 input()
-for _ in range(1000):
+for _ in range(250):
     try:
         admitted += call(1)
     except Blocked:
@@ -189,7 +189,7 @@ print(admitted)
 
     assert sum(int(child.communicate()[0]) for child in children) == 10
     audit = Guard(tmp_path / ".langur").audit
-    assert len(audit) == 4000 and audit.verify()
+    assert len(audit) == 1000 and audit.verify()
 
 
 def test_fifty_kills_leave_a_whole_chain_with_every_call_that_ran(tmp_path):

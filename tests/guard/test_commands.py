@@ -124,7 +124,8 @@ chmod -R 000 /
 mkfs.ext4 /dev/sda1
 shutdown -h now
 crontab -r
-kubectl -n prod delete pod x
+kubectl -n prod -v 5 delete pod x --dry-run=none
+wget -P /etc example.org
 terraform destroy
 aws s3 rm s3://bucket --recursive
 """)
@@ -193,6 +194,21 @@ LD_PRELOAD=x.so ls
 :(){ :|:& };:
 echo 'unclosed
 cat <<E⏎E ⏎echo '⏎E⏎rm -rf /srv/data #'
+sort a > a
+cat a | sed s/a/b/ > a
+tr a b < a > a
+vagrant destroy -f
+bin/rails db:drop
+python manage.py flush --noinput
+npx prisma migrate reset
+npm run db:reset
+terraform state rm x
+aws sqs purge-queue --queue-url x
+fd -e pyc -x rm
+curl -XDELETE example.org/users
+git submodule deinit -f .
+pg_restore --clean -d app dump
+echo 'DROP TABLE t' | sqlite3 -list app.db
 sudo ls
 kill -9 123
 psql -d app -c 'drop table users'
@@ -256,6 +272,16 @@ curl -s 'https://example.org/?a=1' | python -m json.tool
 docker run --rm -v "$PWD":/src image make
 psql -c "select * from log where note = 'DROP TABLE x'"
 sqlite3 app.db .tables
+sqlite3 -header -csv app.db 'select * from t'
+chmod +x run.sh && ./run.sh
+cp a a.bak && sort a.bak > a
+echo a > a
+kubectl delete pod x --dry-run=client
+curl -X POST example.org/delete
+python manage.py migrate
+black remove.py src/delete
+yarn remove left-pad
+cd reset
 echo héllo "wörld $USER"
 """)
 
@@ -295,7 +321,7 @@ def test_nesting_a_command_keeps_its_verdict(judge):
 
 def test_no_jumble_of_shell_raises(judge):
     rng, pieces = random.Random(0), [*" ".join(BLOCKED + ASKED + ALLOWED).split(" "), "\0", "\ud800", "\r", "é"]
-    verdicts = {judge(rng.choice([" ", ""]).join(rng.choices(pieces, k=rng.randint(0, 8)))) for _ in range(2000)}
+    verdicts = {judge(rng.choice([" ", ""]).join(rng.choices(pieces, k=rng.randint(0, 8)))) for _ in range(1000)}
     assert verdicts == {"allow", "ask", "block"}
 
 

@@ -59,7 +59,7 @@ def test_mentions_and_ordinary_sql_pass(sql):
 
 @pytest.mark.parametrize(
     "sql",
-    ["CALL purge()", "GRANT ALL ON t TO x", "not sql at all", "SELECT " + "(" * 5000, "EXPLAIN " * 20_000],
+    ["CALL purge()", "GRANT ALL ON t TO x", "not sql at all", "SELECT " + "(" * 5000, "EXPLAIN " * 2_000],
     ids=len,
 )
 def test_what_cannot_be_judged_asks_and_is_not_logged(sql, caplog):

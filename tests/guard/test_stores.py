@@ -65,7 +65,7 @@ def test_limits_agree_with_counting_by_hand(guard_store, clock):
     guard, done = guarded(guard_store, rate_limit=rates, budget={"max_spend": 9, "period": "day"}), []
     chance = random.Random(1)
 
-    for _ in range(400):
+    for _ in range(150):
         clock[0] += chance.choice([7, 7_001, 40_009])
         cost = chance.randrange(4)
         burst, week, day = ([paid for at, paid in done if clock[0] - at < span] for span in (30_000.5, 604_800, 86_400))

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-Verdict = Literal["allow", "ask", "block"]
+from langur.guard.calls import Verdict
+
 Kind = Literal["forbidden", "destructive", "opaque", "unusual", "ordinary"]
 
 # Under the default rules, and under the strict ones.

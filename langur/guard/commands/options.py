@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from langur.guard.commands.words import LIKELY, UNKNOWN, certain, likely
 
 
-def _among(option: str, names: str) -> bool:
-    """A long option may be cut short, as `--forc` for `--force`."""
+def _fits(option: str, value: str, wanted: str) -> bool:
+    """A long option may be cut short, as `--forc` for `--force`. `-X=delete` wants that value, in any case."""
+    name, _, only = wanted.partition("=")
     abbreviates = option.startswith("--") and len(option) > 2
-    return any(name == option or (abbreviates and name.startswith(option)) for name in names.split())
+    return (name == option or (abbreviates and name.startswith(option))) and only in ("", value.lower())
 
 
 @dataclass
@@ -18,7 +19,7 @@ class Arguments:
     doubtful: bool = False  # a word that is not known yet may turn out to be any option
 
     def values(self, names: str) -> list[str]:
-        return [value for option, value in self.options if _among(option, names)]
+        return [value for option, value in self.options if any(_fits(option, value, name) for name in names.split())]
 
     def has(self, names: str) -> bool:
         return bool(self.values(names))

@@ -73,7 +73,10 @@ def effects(words: list[str], place: Place, stdin: str) -> Effects:
         name, rest = "docker-compose", rest[1:]
     if name == "tar" and rest and rest[0].isalpha():
         rest = ["-" + rest[0], *rest[1:]]
-    given = split(rest, _entry(rules.VALUED, name) or "")
+    if name in ("sqlite3", "duckdb"):  # `-csv` is one option
+        rest = [re.sub(r"^-\w\w", r"-\g<0>", word) for word in rest]
+    valued = _entry(rules.VALUED, name) or ""
+    given = split(rest, valued)
     for directory in given.values(_entry(rules.DIRECTORY, name) or ""):
         place = place.enter(directory)
     for rule in _rules().get(name, ()):
@@ -81,7 +84,7 @@ def effects(words: list[str], place: Place, stdin: str) -> Effects:
     for command in given.values(_entry(rules.COMMAND_OPTIONS, name) or ""):
         yield Launch(command, place)
 
-    subcommand = split(rest, _entry(rules.VALUED, name) or "", until=0).operands
+    subcommand = split(rest, valued, until=0).operands
     if wrapper := _entry(launchers.WRAPPERS, name):
         yield from _unwrap(wrapper, name, rest, place, stdin)
     elif subcommand and (wrapper := _entry(launchers.SUBCOMMANDS, f"{name}:{subcommand[0]}")):
@@ -100,6 +103,7 @@ def effects(words: list[str], place: Place, stdin: str) -> Effects:
         yield from _git(subcommand, given, place)
     elif name not in _rules() and name not in rules.MENTIONERS.split():
         yield from _suspects(rest, place)
+        yield from _apply(rules.TOLD_TO_DESTROY, name, given, place)
 
 
 def _apply(rule: rules.Rule, name: str, given: Arguments, place: Place) -> Effects:
@@ -193,14 +197,17 @@ def _interpret(interpreter: launchers.Interpreter, name: str, words: list[str], 
             yield Launch([modules[0], *given.operands], place, suspected=True)
     elif given.operands and given.operands[0] != "-":
         yield Source(given.operands[0])
+        yield from _apply(rules.TOLD_TO_DESTROY, name, split(given.operands[1:]), place)
     elif words not in (["-V"], ["-v"], ["-h"]):
         yield Concern("opaque", f"{name} runs code from its input")
 
 
 def _query(name: str, given: Arguments, stdin: str, options: str, first: int | None) -> Effects:
     statements = given.values(options) + (given.operands[first:] if first else [])
-    if given.has("-f --file -init") or not (statements or given.has("-l --list")):
-        statements.append(UNKNOWN if given.has("-f --file -init") else stdin)
+    if given.has("-f --file --init"):
+        statements.append(UNKNOWN)
+    elif not statements and not (name == "psql" and given.has("-l --list")):
+        statements.append(stdin)
     for sql in statements:
         if not certain(sql):
             yield Concern("opaque", f"{name} runs SQL that is known only when it runs")

@@ -1,6 +1,6 @@
 """What programs do to files, to the machine and to services. Lists of names are separated by spaces."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from langur.guard.commands.finding import Kind
 from langur.guard.commands.places import Touch
@@ -29,6 +29,10 @@ _ANY = r"(\S+ )*?"
 _PACKAGERS = "pip pipx uv poetry conda mamba micromamba npm pnpm yarn bun gem cargo go"
 _SYSTEM_PACKAGERS = "apt apt-get aptitude dnf yum zypper apk brew snap"
 _CLOUDS = "aws az gcloud gsutil doctl heroku fly flyctl"
+# Tools are too many to list, but name such commands alike: `vagrant destroy`, `rails db:drop`, `manage.py flush`.
+_DESTROYS = r"(delete|destroy|drop|purge|prune|wipe|erase|flush|reset|rm|del|remove|uninstall|downgrade|fresh)"
+_SAYS_SO = rf"(\S+ ){{0,2}}?([a-z]+[:_-]){{0,2}}{_DESTROYS}([:_-][a-z]+){{0,2}}"
+TOLD_TO_DESTROY = Rule("", "destructive", _SAYS_SO, does="may destroy something, to judge by its words")
 
 RULES = (
     Rule("rm rmdir unlink srm trash trash-put rimraf del erase rd remove-item", "delete"),
@@ -52,7 +56,7 @@ RULES = (
     Rule("sed", "overwrite", options="-i --in-place", paths="files"),
     Rule("gzip bzip2 xz gunzip", "overwrite", unless="-c -k -l -t --stdout --keep"),
     Rule("sort curl gcc g++ cc clang", "overwrite", paths="-o --output"),
-    Rule("wget", "overwrite", paths="-O --output-document"),
+    Rule("wget", "overwrite", paths="-O --output-document -P --directory-prefix"),
     Rule("tar", "delete", options="--remove-files"),
     Rule("tar", "overwrite", options="-c --create", paths="-f --file"),
     Rule("tar", "overwrite", options="-x --extract", paths="-C --directory"),
@@ -64,6 +68,7 @@ RULES = (
     Rule("git", "wipe", "clean", unless="-n --dry-run", paths="here"),
     Rule("git", "wipe", "reset", "--hard --merge", paths="here"),
     Rule("git", "wipe", "checkout|switch", "-f --force --discard-changes -B --", paths="here"),
+    Rule("git", "wipe", "submodule (deinit|update)|mv|read-tree", "-f --force --reset", paths="here"),
     Rule("git", "wipe", r"checkout (\S+ )?\.\S*", paths="here"),
     Rule("git", "wipe", r"checkout \S+ \S+", paths="here"),
     Rule("git", "wipe", "restore", unless="-S --staged", paths="here"),
@@ -87,10 +92,12 @@ RULES = (
     Rule("userdel groupdel deluser", "forbidden", does="deletes an account"),
     Rule("crontab", "forbidden", options="-r", does="deletes scheduled jobs"),
     Rule("iptables ip6tables", "forbidden", options="-F --flush", does="deletes firewall rules"),
-    Rule("kill pkill killall", "destructive", unless="-l", does="ends processes"),
-    Rule("systemctl service launchctl", "destructive", _ANY + "(stop|restart|disable|mask|kill|unload)",
-         does="stops a service"),
+    Rule("kill pkill killall kill-port", "destructive", unless="-l", does="ends processes"),
+    Rule("fuser", "destructive", options="-k --kill", does="ends processes"),
+    Rule("systemctl service launchctl supervisorctl pm2", "destructive",
+         _ANY + "(stop|restart|disable|mask|kill|unload|delete)", does="stops a service"),
     Rule(_SYSTEM_PACKAGERS, "destructive", "remove|purge|autoremove|erase|del|uninstall", does="removes programs"),
+    Rule("pacman dpkg rpm", "destructive", options="-R -r -P -e --remove --purge --erase", does="removes programs"),
     Rule("crontab at batch", "unusual", unless="-l", does="schedules commands"),
     Rule("sudo doas su runuser pkexec", "unusual", does="acts as another user"),
     Rule("passwd chpasswd useradd usermod visudo umount swapoff insmod rmmod iptables nft ufw", "unusual",
@@ -100,14 +107,21 @@ RULES = (
     Rule("docker podman docker-compose", "destructive", r"(\w+ )?(rm|rmi|prune|kill)",
          does="removes containers or images"),
     Rule("docker podman docker-compose", "destructive", "(compose )?down", "-v --volumes", does="deletes volumes"),
-    Rule("kubectl oc helm", "forbidden", "delete|drain|uninstall", does="deletes from a cluster"),
-    Rule("terraform tofu terragrunt pulumi cdk", "forbidden", "destroy", does="destroys infrastructure"),
+    Rule("kubectl oc helm", "forbidden", "delete|drain|uninstall", unless="--dry-run=client --dry-run=server",
+         does="deletes from a cluster"),
+    Rule("kubectl oc", "destructive", options="--prune --force --replicas=0", does="deletes from a cluster"),
+    Rule("terraform tofu terragrunt pulumi cdk", "forbidden", "destroy|down", does="destroys infrastructure"),
     Rule("terraform tofu terragrunt pulumi cdk", "destructive", "apply|up|deploy", does="changes infrastructure"),
     Rule(_CLOUDS, "forbidden", _ANY + r"(rm|rb|(delete|terminate)(-\S+)?|\S*destroy)", does="deletes cloud resources"),
-    Rule("aws", "forbidden", "s3 sync", "--delete", does="deletes cloud resources"),
+    Rule("aws gsutil", "forbidden", "s3 sync|rsync", "-d --delete", does="deletes cloud resources"),
+    replace(TOLD_TO_DESTROY, programs=f"{_CLOUDS} terraform tofu pulumi conda mamba micromamba"),
+    Rule("npm pnpm yarn bun", "destructive", f"run {_SAYS_SO}", does=TOLD_TO_DESTROY.does),
+    Rule("curl gh", "destructive", options="-X=delete --request=delete --method=delete", does="sends a DELETE"),
     Rule("rclone", "destructive", "delete|deletefile|purge|sync|move", does="deletes files"),
-    Rule("gh glab", "forbidden", r"\S+ delete", does="deletes from a code host"),
+    Rule("gh glab", "forbidden", r"\S+ delete\S*", does="deletes from a code host"),
     Rule("dropdb dropuser", "destructive", does="drops a database or its user"),
+    Rule("pg_restore mongorestore", "destructive", options="-c --clean --drop", does="drops what it restores"),
+    Rule("hg svn", "destructive", "revert|purge|strip", does="discards work"),
     Rule("mysqladmin", "destructive", _ANY + "(drop|shutdown)", does="drops or stops a database"),
     Rule("redis-cli valkey-cli", "destructive", _ANY + "(flushall|flushdb|del|unlink|shutdown)", does="deletes keys"),
     Rule("npm pnpm yarn cargo gem uv poetry twine", "unusual", "publish|unpublish|yank|upload",
@@ -145,16 +159,18 @@ VALUED = {
     "scp": "-i -P -o -F -J",
     "sed": "-e -f --expression --file",
     "sort gcc g++ cc clang": "-o --output",
-    "curl": "-o --output -H -d -X -u -A -F -w",
-    "wget": "-O --output-document",
+    "curl": "-o --output -H -d -X --request -u -A -F -w",
+    "gh": "-X --method -R --repo",
+    "wget": "-O --output-document -P --directory-prefix",
     "tar": "-f --file -C --directory -I --to-command --use-compress-program",
     "unzip": "-d",
     "rg": "--pre",
     "docker podman docker-compose": "-H --host --context --file -f -p --project-name",
-    "kubectl oc helm": "-n --namespace --context --kube-context --kubeconfig",
+    "kubectl oc helm": "-n -v --namespace --replicas --context --kube-context --kubeconfig",
     "psql": "-c --command -f --file -d --dbname -h --host -p --port -U --username -v -o -F -P",
     "mysql mariadb": "-e --execute --init-command -u --user -h --host -P --port -D --database",
-    "sqlite3 duckdb": "-cmd -c -s -init -separator -nullvalue",
+    "sqlcmd clickhouse-client": "-Q -q --query -S -U -P",
+    "sqlite3 duckdb": "--cmd -c -s --init --separator --nullvalue",
 }
 # The options that name the directory which a program works in.
 DIRECTORY = {"git": "-C --work-tree --git-dir"}
@@ -167,7 +183,8 @@ GIT_COMMANDS = r"(?is)(?:alias\.[^=]+|core\.(?:pager|editor|sshcommand|fsmonitor
 SQL_CLIENTS = {
     "psql": ("-c --command", None),
     "mysql mariadb": ("-e --execute --init-command", None),
-    "sqlite3 duckdb": ("-cmd -c -s", 1),
+    "sqlite3 duckdb": ("--cmd -c -s", 1),
+    "sqlcmd clickhouse-client": ("-Q -q --query", None),
 }
 # Clients' own commands that only look.
 CLIENT_QUERIES = r"\\(d\w*|l|x|timing|conninfo|q)\+?( [\w.*]+)?|\.(tables|schema|headers?|mode|indexes|dump)( \w+)*"
@@ -183,7 +200,7 @@ ALWAYS_LISTED = "cd pwd true false : test [ exit"
 # A program's name among the arguments of these is only a mention.
 MENTIONERS = (
     "echo printf grep egrep fgrep rg ag ack man info help tldr which type whereis whatis apropos ls cat head tail wc "
-    "diff file stat test [ pytest pgrep jq make"
+    "diff file stat test [ pytest pgrep jq make cd pushd less du tree locate"
 )
 # Among the arguments of any other program, these are taken for the start of a command.
 SUSPECTS = "rm rmdir unlink shred dd mkfs wipefs find git sudo xargs rsync chmod chown"

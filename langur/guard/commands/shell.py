@@ -13,7 +13,7 @@ from langur.guard.commands.finding import Concern
 from langur.guard.commands.options import split
 from langur.guard.commands.places import Place, Touch
 from langur.guard.commands.programs import Launch, Source, Write, effects, program_name
-from langur.guard.commands.syntax import BACKTICKS, descendants, parse, text, tree
+from langur.guard.commands.syntax import BACKTICKS, descendants, emptied_inputs, parse, text, tree
 from langur.guard.commands.words import LIKELY, UNKNOWN, certain, expand, likely, show, unquote
 
 MAX_CHARACTERS = 200_000
@@ -121,6 +121,8 @@ class Reading:
         parts = [part for part in parts if not part.type.endswith("_redirect")]
         stdin, arguments, sequels = self._redirect([*own, *redirects], place, stdin)
         if node.type == "command":
+            for path in emptied_inputs(node, [*own, *redirects]):
+                self._concerns.append(Concern("destructive", f"a redirection empties {show(path)} before it is read"))
             outcome = self._command([*parts, *arguments], place, stdin)
         else:
             outcome = self._compound(node, [*parts, *arguments], place, stdin)
@@ -231,7 +233,8 @@ class Reading:
         self._spend(50 if re.search(r"[*?\[]", path) else 2)
         self._spend(path.count("/") * len(place.directories))
         self._concerns += place.touch(how, path, actor)
-        self._written.update(place.enter(path).directories)
+        if actor != "chmod":  # which leaves a script as it was
+            self._written.update(place.enter(path).directories)
 
     def _assign(self, word: str, place: Place) -> None:
         if _SUBSCRIPT.search(word):

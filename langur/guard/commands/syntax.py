@@ -39,6 +39,17 @@ def descendants(root: Node) -> Iterator[Node]:
             stack += reversed(node.children)
 
 
+def emptied_inputs(command: Node, redirects: list[Node]) -> list[str]:
+    """The files that a command, or its pipeline, both names and redirects to, as in `sort a > a`."""
+    files = [(node.children[0].type, text(node.children[-1])) for node in redirects if node.type == "file_redirect"]
+    if not (emptied := [name for operator, name in files if operator == ">" and not name.startswith("/dev/")]):
+        return []
+    stages = command.parent.named_children if command.parent and command.parent.type == "pipeline" else [command]
+    readers = (stage for stage in stages if not re.match(r"(echo|printf)\b", text(stage)))
+    named = {text(word) for stage in readers for word in stage.children_by_field_name("argument")}
+    return [name for name in emptied if name in named or ("<", name) in files]
+
+
 def parse(script: str) -> tuple[Node, bool]:
     """The tree of a script, and whether a shell is sure to read it the same way."""
     source = script.encode(errors="replace")
