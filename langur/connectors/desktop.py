@@ -14,6 +14,7 @@ from langur.connector import Connector, action
 from langur.connectors.images import Camera, Downsample, Filter, Shot
 from langur.errors import NotDone, did_you_mean
 from langur.extras import require
+from langur.secret import scrub
 from langur.threads import at_home, in_thread
 
 MAX_TYPED = 100_000
@@ -28,6 +29,7 @@ class Desktop(Connector):
     """
 
     allow_input: bool = False  # without it, a person approves each use of the mouse or keyboard
+    type_secrets: bool = False
     monitor: int = Field(default=1, ge=0)  # 0 is all of them as one
     filters: list[Filter] = Field(default_factory=lambda: list[Filter]([Downsample(longest=1280)]))
     pause: float = Field(default=0.2, ge=0, le=60)  # seconds after each input, for the program to react
@@ -80,6 +82,12 @@ class Desktop(Connector):
     @action(tags=["input"])
     def type(self, text: Annotated[str, Field(max_length=MAX_TYPED)]) -> None:
         """Type where the focus is."""
+        # Pixels cannot be scrubbed, and only the user knows whether the program hides what is typed.
+        if not self.type_secrets and scrub(text) != text:
+            raise NotDone(
+                "The text holds a secret, which a screenshot could then show to the model. "
+                "If it goes into a field that hides it, pass Desktop(type_secrets=True)."
+            )
         _pynput().keyboard.Controller().type(text)
         sleep(self.pause)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from langur import Langur
+from langur import Langur, Secret
 from langur.connectors import Desktop
 from langur.errors import RunFailed
 
@@ -91,6 +91,15 @@ def test_input_waits_for_approval(call, monkeypatch):
     (request,) = Langur(plan=f"desktop.{call}").use(Desktop()).run().requests
 
     assert (request.kind, request.action) == ("approval", f"desktop.{call.partition('(')[0]}")
+
+
+@pytest.mark.parametrize(("allowed", "cause"), [(False, "type_secrets=True"), (True, "cannot be reached")])
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")
+def test_a_secret_is_typed_only_where_the_user_says_that_it_stays_hidden(monkeypatch, allowed, cause):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    agent = Langur(plan="desktop.type(inputs.pin)", inputs={"pin": Secret("PIN", "made-up-pin", to="desktop")})
+    with pytest.raises(RunFailed, match=cause):
+        agent.use(Desktop(allow_input=True, type_secrets=allowed)).run()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")
