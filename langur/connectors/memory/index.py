@@ -2,7 +2,9 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -23,16 +25,22 @@ class Index:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def add(self, number: int, vectors: bytes, expires: float, labels: Iterable[Hashable]) -> None:
-        count, rest = divmod(len(vectors), 4 * self._width)
-        if rest:
-            raise ValueError("a vector has the wrong length")
-        for label in labels:
-            self._labelled[label].extend(range(len(self), len(self) + count))
-        self._vectors += vectors
-        self._numbers.extend([number] * count)
-        self._expiries.extend([expires] * count)
-        self.last = number
+    def add(self, rows: Iterable[Sequence[Any]], labels: Callable[..., Iterable[Hashable]]) -> None:
+        """Each row has a record's number, vectors and expiry, and then the arguments of `labels`."""
+        # Many records have the same labels, which are worked out once.
+        lists = cache(lambda *traits: [self._labelled[label] for label in labels(*traits)])
+        for row in rows:
+            count, rest = divmod(len(row[1]), 4 * self._width)
+            if rest:
+                raise ValueError("a vector has the wrong length")
+            labelled = lists(*row[3:])
+            for _ in range(count):
+                for positions in labelled:
+                    positions.append(len(self._numbers))
+                self._numbers.append(row[0])
+                self._expiries.append(row[2])
+            self._vectors += row[1]
+            self.last = row[0]
 
     def rank(self, query: Vectors, labels: Iterable[Hashable], now: float, floor: float) -> Iterator[tuple[int, float]]:
         """The number and similarity of each live record that has every label, the closest first."""

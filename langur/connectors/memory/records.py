@@ -23,9 +23,12 @@ class Record:
     expires: float = math.inf
 
     def labels(self) -> set[Hashable]:
-        """What a search can ask for."""
-        marks = [self.kind, *[TRUSTED] * (not self.untrusted), *[EXAMPLE] * bool(self.plan)]
-        return {*marks, *labels_of(self.metadata)}
+        return labels_for(self.kind, self.metadata, untrusted=self.untrusted, example=bool(self.plan))
+
+
+def labels_for(kind: str, metadata: Metadata, *, untrusted: bool, example: bool) -> set[Hashable]:
+    """What a search can ask for."""
+    return {kind, *[TRUSTED] * (not untrusted), *[EXAMPLE] * bool(example), *labels_of(metadata)}
 
 
 def labels_of(metadata: Mapping[str, object]) -> list[Hashable]:

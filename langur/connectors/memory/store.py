@@ -14,7 +14,7 @@ import numpy as np
 
 from langur.connectors.memory.embedding import Embedder, Vectors, embedder
 from langur.connectors.memory.index import Index
-from langur.connectors.memory.records import Record
+from langur.connectors.memory.records import Record, labels_for
 from langur.errors import NotDone
 
 FORMAT = 1
@@ -93,10 +93,9 @@ class Store:
         # Start again if the file was replaced, or when forgotten records may have doubled the index.
         if fresh := identity != self._identity or newest < self._index.last or len(self._index) > self._rebuild_at:
             self._index, self._identity = Index(len(model.probe)), identity
-        query = f"SELECT number, vectors, {_COLUMNS} FROM memories WHERE number > ? ORDER BY number"
-        for number, vectors, *row in database.execute(query, (self._index.last,)):
-            record = _record(row)
-            self._index.add(number, vectors, record.expires, record.labels())
+        query = """SELECT number, vectors, expires, kind, untrusted, plan != '', metadata
+            FROM memories WHERE number > ? ORDER BY number"""
+        self._index.add(database.execute(query, (self._index.last,)), _labels)
         if fresh:
             self._rebuild_at = 2 * len(self._index) + 1000
 
@@ -138,6 +137,10 @@ class Store:
 
 def _blob(vectors: Vectors) -> bytes:
     return vectors.astype("<f4").tobytes()
+
+
+def _labels(kind: str, untrusted: bool, example: bool, metadata: str) -> set[Hashable]:
+    return labels_for(kind, json.loads(metadata), untrusted=untrusted, example=example)
 
 
 def _row(record: Record) -> list[Any]:
