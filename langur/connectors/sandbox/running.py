@@ -18,8 +18,6 @@ from langur.errors import LangurError, NotDone
 from langur.secret import Secret, reveal
 from langur.threads import submit
 
-__all__ = ["MAX_OUTPUT", "TIMEOUT", "Outcome", "Sandbox", "existing_folder"]
-
 TIMEOUT, MAX_TIMEOUT = 120, 3_600
 MAX_OUTPUT = 100_000
 
