@@ -124,13 +124,18 @@ class Record:
             self.journal.begin(self.store, self.document())
 
     @contextmanager
-    def owning(self) -> Iterator[None]:
-        """Be the only one who changes this run, in this process and in any other."""
+    def owning(self, *, if_stored: bool = False) -> Iterator[None]:
+        """Be the only one who changes this run, in this process and in any other.
+
+        With `if_stored`, a run that is not in its store yet stays a draft of this agent's own.
+        """
+        store = self.journal.store if if_stored else self.store
         if not self._busy.acquire(blocking=False):
             raise Conflict("This agent is running. Wait for it, close its stream, or use fresh() for a run of its own.")
         try:
-            with self.store.own(self.run_id) if self.store else nullcontext():
-                self.catch_up()
+            with store.own(self.run_id) if store else nullcontext():
+                if store:
+                    self.catch_up()
                 yield
                 self.journal.flush()
         finally:

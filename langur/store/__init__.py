@@ -33,7 +33,7 @@ class Store(Protocol):
         """Commit one entry durably, as the owner. Raises Conflict if that number, or the run, is taken."""
 
     def read(self, run: str, start: int = 0) -> tuple[list[str], dict[str, bytes]]:
-        """The entries from that number on, and the run's blobs if there are any such entries."""
+        """The entries from that number on, and the blobs that they refer to."""
 
     def runs(self) -> list[RunInfo]:
         """Newest first."""

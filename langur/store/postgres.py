@@ -57,7 +57,8 @@ SELECT FROM added
 _READ = """
 WITH found AS (SELECT number, checksum, body FROM langur_entries WHERE run = %(run)s AND number >= %(start)s)
 SELECT 'entry', number, checksum, NULL, body FROM found
-UNION ALL SELECT 'blob', 0, 0, hash, body FROM langur_blobs WHERE run = %(run)s AND EXISTS (SELECT FROM found)
+UNION ALL SELECT 'blob', 0, 0, hash, body FROM langur_blobs WHERE run = %(run)s
+    AND (%(start)s = 0 OR EXISTS (SELECT FROM found WHERE position(convert_to(hash, 'UTF8') IN found.body) > 0))
 UNION ALL SELECT 'count', entries, 0, NULL, NULL FROM langur_runs WHERE id = %(run)s
 ORDER BY 2
 """

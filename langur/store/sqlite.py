@@ -28,6 +28,10 @@ PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_BLOBS = """
+SELECT hash, body FROM blobs WHERE run = :run AND (:start = 0 OR EXISTS (
+    SELECT 1 FROM entries WHERE run = :run AND number >= :start AND instr(body, CAST(hash AS BLOB))))
+"""
 
 
 class SQLiteStore:
@@ -78,7 +82,7 @@ class SQLiteStore:
         with self._transaction() as database:
             query = "SELECT number, checksum, body FROM entries WHERE run = ? AND number >= ? ORDER BY number"
             rows = database.execute(query, (run, start)).fetchall()
-            blobs = dict(database.execute("SELECT hash, body FROM blobs WHERE run = ?", (run,))) if rows else {}
+            blobs = dict(database.execute(_BLOBS, {"run": run, "start": start})) if rows else {}
             (at_least,) = database.execute("SELECT max(entries) FROM runs WHERE id = ?", (run,)).fetchone()
         return entries_of(self.path, run, start, rows, blobs, at_least or 0), blobs
 

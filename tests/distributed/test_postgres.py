@@ -139,3 +139,15 @@ def test_format_1_is_still_read_and_written(url):
     assert agent.answer(agent.requests[0].id, "word").run().value == ["word", b"\xff"]
     audit = Settings(store=url).make_guard().audit
     assert audit.verify() and [entry.action for entry in audit].count("note") == 2
+
+
+def test_following_a_run_reads_only_the_blobs_of_its_new_entries(url, tmp_path):
+    def shoot(number: int) -> bytes:
+        return bytes([number]) * 10
+
+    for location in url, tmp_path / "runs.db":
+        Langur(plan="for n in range(3):\n    shoot(n)", store=location, run_id="one").use(shoot).run()
+        entries, blobs = (store := open_store(location)).read("one")
+        last = max(number for number, entry in enumerate(entries) if '"bytes"' in entry)
+        assert len(blobs) == 3
+        assert list(store.read("one", last)[1].values()) == [b"\2" * 10]
