@@ -246,7 +246,7 @@ class Langur:
 
     @plan.setter
     def plan(self, text: str) -> None:
-        with self._record.owning():
+        with self._record.owning(if_stored=True):
             if doubt := next((request for request in self.requests if request.kind == "in_doubt"), None):
                 raise LangurError(f"Answer the request {doubt.id} before changing the plan: {doubt.message}")
             tasks = self.graph.roots
@@ -291,6 +291,8 @@ class Langur:
         """Put back the files that this run changed, and name them."""
         with self._record.owning():
             self._record.bind()
+            if ran := dict.fromkeys(step.action for step in self.graph.steps() if step.does == "run" and step.started):
+                log.warning("What %s changed is not undone: only a workspace's file actions are.", ", ".join(ran))
             return [name for connector in reversed(self._record.kit.connectors) for name in connector.undo(self.run_id)]
 
     # Saving
@@ -338,7 +340,7 @@ class Langur:
             raise LangurError("A task cannot be empty.")
         self._declared = number = self._declared + 1
         if number > len(self.graph.roots):
-            with self._record.owning():
+            with self._record.owning(if_stored=True):
                 prefix = f"task:{number}/" if number > 1 else ""
                 self._record.journal.emit(TaskAdded(nodes.Task(id=f"task:{number}", goal=goal, prefix=prefix)))
         elif goal != (known := self.graph.roots[number - 1].goal):

@@ -77,7 +77,8 @@ class Connector(BaseModel):
         }
         for name, traits in marks.items():
             if callable(method := getattr(self, name)):
-                yield replace(Action.from_function(method, name), **traits)
+                made = Action.from_function(method, name)
+                yield made if traits_of(method) is traits else replace(made, **traits)
 
     def offers(self, action: Action) -> bool:
         """Whether plans may use this action. The last switch that names it, or a tag of it, decides."""

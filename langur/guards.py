@@ -46,16 +46,13 @@ class Guards:
     def _guard(self) -> Guard:
         return self._chosen or Guard(None)
 
-    def ignores(self, action: Action, arguments: Mapping[str, Any]) -> bool:
+    def ignores(self, action: Action, arguments: dict[str, Any], flat: bool = False) -> bool:
         """Whether the default rules, with nobody to read their audit, plainly have nothing to say to this call."""
         if not self.is_default or action.destructive or action.needs_approval:
             return False
-        for name, value in arguments.items():
-            if name.lower() in WATCHED_ARGUMENTS or (
-                type(value) in (dict, list) and any(named(value, WATCHED_ARGUMENTS))
-            ):
-                return False
-        return True
+        if flat:
+            return WATCHED_ARGUMENTS.isdisjoint(map(str.lower, arguments))
+        return not any(named(arguments, WATCHED_ARGUMENTS))
 
     def judge(self, call: Call) -> Decision:
         call, refusal = self._tightened(call)

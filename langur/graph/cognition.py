@@ -17,6 +17,8 @@ else:
 class CognitionGraph(DiGraph):
     """Read it as any networkx graph, or through the typed methods. Change it only by applying an event."""
 
+    _node: dict[str, dict[str, Any]]  # networkx's own
+
     def __init__(self, *arguments: Any, **attributes: Any) -> None:
         super().__init__(*arguments, **attributes)
         self.run = RunState()
@@ -93,7 +95,7 @@ class CognitionGraph(DiGraph):
         """Add one of the steps that a template stands for."""
         self.add_edge(template, id, kind="part")
         self.by_id[id] = step = object.__new__(Step)
-        step.__dict__ = attributes = self.nodes[id]
+        step.__dict__ = attributes = self._node[id]
         attributes.update(vars(self.by_id[template]), id=id, parent=template)
         self._parts[step.task].append(step)
         return step

@@ -78,7 +78,7 @@ def withheld_advice(config: LLMConfig) -> str:
 def _require_runtime() -> None:
     try:
         for module in ("xllamacpp", "huggingface_hub"):
-            if not find_spec(module):  # only the engine's process loads them
+            if not find_spec(module):  # not imported yet: the hub's client reads its telemetry switch at import
                 require(module, "local")
     except NotDone as error:
         raise ModelError(str(error)) from None

@@ -12,7 +12,7 @@ from langur.plan.scopes import check_closures, separate_scopes
 from langur.plan.shapes import inline_shapes, schema_of
 from langur.plan.sites import FORMS, RESERVED, Callee, Site, SiteCall, Vocabulary
 from langur.plan.syntax import Source
-from langur.plan.trees import call, dotted, load, refuse, spelled, stored_names
+from langur.plan.trees import call, dotted, literal, load, refuse, spelled, stored_names
 from langur.values import MAX_INT_BITS, to_data
 
 _INSTEAD = {
@@ -40,8 +40,9 @@ class Checker(ast.NodeTransformer):
     def __init__(self, source: Source, vocabulary: Vocabulary, inputs: Collection[str], given: set[str]) -> None:
         self._source, self._vocabulary, self._inputs = source, vocabulary, inputs
         self._shapes = inline_shapes(source.tree) if "returns" in source.text else set()
-        separate_scopes(source.tree)
-        check_closures(source.tree)
+        if "for" in source.text or "lambda" in source.text:
+            separate_scopes(source.tree)
+            check_closures(source.tree)
         self.variables = {*stored_names(source.tree), *given}
         self._bound = set(given)  # the variables that may have a value by now
         self._lambdas = 0
@@ -246,8 +247,10 @@ class Checker(ast.NodeTransformer):
             refuse(node, f"{site.action} {error}")
         for key, place in site.layout.items():
             value = arguments[place] if isinstance(place, int) else ast.List([arguments[i] for i in place], ast.Load())
+            if isinstance(value, ast.Name | ast.Subscript | ast.Attribute):
+                continue
             try:
-                site.literals[key] = to_data(ast.literal_eval(value))
+                site.literals[key] = to_data(literal(value))
             except (ValueError, TypeError, OverflowError):
                 continue
             try:

@@ -28,7 +28,7 @@ from langur.plan.pure.code import GUARDS, compile_pure
 from langur.plan.pure.library import PROVIDED
 from langur.plan.sites import TRUSTED_INPUTS, Site, SiteCall, Vocabulary
 from langur.plan.syntax import Source
-from langur.plan.trees import call, children, load, store, stored_names, walk
+from langur.plan.trees import call, children, literal, load, store, stored_names, walk
 from langur.values import digest, is_small
 
 
@@ -176,7 +176,7 @@ class _Compiler:
     def _operand(self, node: ast.AST, line: int, block: Block, *, copied: bool = False) -> Operand:
         """A value that may still change is copied at its place in the plan, not when its step starts."""
         if not isinstance(node, ast.Name):
-            return Operand(None, ast.literal_eval(node))
+            return Operand(None, literal(node))
         name = f"%copy{next(self._numbers)}"
         snapshot = ast.Assign([store(name)], call("%snapshot", load(node.id)), lineno=line)
         if not copied and not self._heap.footprint(snapshot):

@@ -72,15 +72,17 @@ def _reach(regions: Iterable[Region]) -> Regions:
 
 
 def _may_change(node: ast.AST) -> bool:
-    if isinstance(node, ast.Subscript | ast.Attribute):
+    if isinstance(node, ast.Call):
+        return (name := callee(node)) in MUTATORS or name in _ITERATORS
+    if isinstance(node, (ast.Subscript, ast.Attribute)):
         return not isinstance(node.ctx, ast.Load)
-    return isinstance(node, ast.AugAssign | ast.GeneratorExp) or callee(node) in MUTATORS | _ITERATORS
+    return isinstance(node, (ast.AugAssign, ast.GeneratorExp))
 
 
-def _hides_an_iterator(tree: ast.AST) -> bool:
+def _hides_an_iterator(nodes: list[ast.AST]) -> bool:
     """Whether a function that is passed around, not called by its name, could give an iterator."""
     called = set()
-    for node in walk(tree):
+    for node in nodes:
         if isinstance(node, ast.Call):
             called.add(node.func)
         elif isinstance(node, ast.Lambda):
@@ -99,8 +101,9 @@ class Heap:
         self._footprint: Footprint = {}
         self._changed: Regions = set()
         module = ast.Module(block, [])
-        self._makes_iterators = _hides_an_iterator(module)
-        if self._makes_iterators or any(map(_may_change, walk(module))):
+        nodes = [node for node in walk(module) if type(node) is not ast.Constant]
+        self._makes_iterators = _hides_an_iterator(nodes)
+        if self._makes_iterators or any(map(_may_change, nodes)):
             for name in given:
                 self._held[name] = self._fresh(spelled(name))
             self._grew = True

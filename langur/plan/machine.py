@@ -3,8 +3,9 @@
 import sys
 from collections import deque
 from collections.abc import Hashable
+from contextvars import Context
 from dataclasses import dataclass, field
-from decimal import localcontext
+from decimal import setcontext
 from typing import Any, NamedTuple, Protocol
 
 from langur.graph.nodes import Fault, Task
@@ -40,21 +41,13 @@ class Call:
     position: Position
     origin: Origin  # of its arguments, and of the conditions that led here
     lanes: tuple[Position, ...]  # the items of parallel loops that it is in
-    write: Cell  # the write just before it
     result: Cell
     arguments: dict[str, Any] = field(init=False)
     brief: dict[str, Any] | None = None  # the arguments as the graph keeps them, once that is needed
     flat: bool = False  # whether all its arguments are small and cannot be changed
     tainted: dict[str, str] | None = None  # an untrusted source, for each argument that has one
-
-    @property
-    def after(self) -> tuple[str, ...]:
-        return self.write.origin.steps
-
-    @property
-    def untrusted(self) -> str | None:
-        """An untrusted step behind its arguments, the conditions that led to it, or the plan itself."""
-        return self.origin.untrusted or self.walk.task.untrusted
+    untrusted: str | None = None  # such a source of its arguments, of the conditions that led to it, or of the plan
+    after: tuple[str, ...] = ()  # the writes just before it
 
 
 class Failure(NamedTuple):
@@ -81,24 +74,18 @@ class Machine(Fibers):
         self.horizon: Position | None = None
         self.steps = 0
         self.world = Order(self)
-        self.exact = False  # whether any plan uses Decimal, whose settings differ from thread to thread
+        self._context = Context()  # so that pure code has its meter, and none of the caller's Decimal settings
+        self._context.run(meter.set, limits)
+        self._context.run(setcontext, DECIMALS.copy())
         self._born: dict[int, Cell] = {}
 
     def advance(self) -> None:
         """Run all the pure code that can run."""
-        if self.exact:
-            with localcontext(DECIMALS):
-                self._drain()
-        else:
-            self._drain()
+        self._context.run(self._drain)
 
     def _drain(self) -> None:
-        token = meter.set(self.meter)
-        try:
-            while self.runnable:
-                self.start(self.runnable.popleft())
-        finally:
-            meter.reset(token)
+        while self.runnable:
+            self.start(self.runnable.popleft())
 
     def finish(self, call: Call, value: Any, untrusted: str | None = None) -> None:
         if call.invoke.changes_result:

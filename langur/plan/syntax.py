@@ -60,7 +60,8 @@ class Source:
             raise PlanError(f"{error.msg}.", error.lineno) from None
         except ValueError as error:
             raise PlanError(f"the plan is not valid text: {error}.") from None
-        self.tree: ast.Module = _Simplify(set(stored_names(tree))).generic_visit(tree)  # type: ignore[assignment]
+        variables = set(stored_names(tree)) if "import" in self.text else set()
+        self.tree: ast.Module = _Simplify(variables).generic_visit(tree)  # type: ignore[assignment]
 
     def excerpt(self, node: Any) -> str:
         """A node's text, on one line and cut short."""

@@ -5,7 +5,6 @@ variable of a comprehension or a lambda, and `%each` is a guard.
 """
 
 import ast
-from collections.abc import Iterator
 from functools import cache
 from typing import Any, NoReturn, TypeVar
 
@@ -48,12 +47,14 @@ def _branching(kind: Any) -> tuple[str, ...]:
     return () if is_leaf else tuple(field for field in kind._fields if field not in leaves)
 
 
-def walk(node: ast.AST) -> Iterator[ast.AST]:
+def walk(node: ast.AST) -> list[ast.AST]:
     """Every node, parents first."""
-    stack = [node]
+    nodes, stack = [], [node]
     while stack:
-        yield (node := stack.pop())
-        stack += children(node)[::-1]
+        nodes.append(node := stack.pop())
+        if type(node) is not ast.Name and type(node) is not ast.Constant:
+            stack += children(node)[::-1]
+    return nodes
 
 
 def located(node: N, origin: ast.AST) -> N:
@@ -69,7 +70,12 @@ def located(node: N, origin: ast.AST) -> N:
 
 
 def stored_names(node: ast.AST) -> list[str]:
-    return [part.id for part in walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]
+    return [part.id for part in walk(node) if type(part) is ast.Name and type(part.ctx) is ast.Store]
+
+
+def literal(node: ast.AST) -> Any:
+    """Raises ValueError unless the node spells out a value."""
+    return node.value if type(node) is ast.Constant else ast.literal_eval(node)
 
 
 def spelled(name: str) -> str:

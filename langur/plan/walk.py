@@ -68,7 +68,6 @@ class Walk:
         )
         self.task, self.value = task, Cell()
         self._machine, self._builtins, self._at = machine, program.builtins, at
-        machine.exact |= "ecimal" in program.text
         loan = Loan(machine, world, writes=program.facts.writes, waits_for_all=True)
         machine.runnable.append(self._run(program, _Frame(given, loan.order, {}, (), NOWHERE, lanes), loan))
 
@@ -280,19 +279,23 @@ class Walk:
         machine.steps += 1
         machine.meter.pieces += 1
         name = self.task.prefix + (site.id.replace("*", "%d") % path[1::2] if path else site.id)
-        call = Call(name, one, site, self, (*self._at, *path, one.number), frame.origin, frame.lanes, write, result)
-        machine.start(self._prepare(call, cells, waits))
-
-    def _prepare(self, call: Call, cells: list[Cell], waits: list[Cell]) -> Fiber:
+        call = Call(name, one, site, self, (*self._at, *path, one.number), frame.origin, frame.lanes, result)
         for cell in waits:
             if cell.value is PENDING:
-                yield cell
+                return machine.start(self._prepare_after(waits, call, cells, write))
+        return self._prepare(call, cells, write)
+
+    def _prepare_after(self, waits: list[Cell], call: Call, cells: list[Cell], write: Cell) -> Fiber:
+        yield from waits
+        self._prepare(call, cells, write)
+
+    def _prepare(self, call: Call, cells: list[Cell], write: Cell) -> None:
         one, steered = call.invoke, call.origin.untrusted
         call.arguments = arguments = one.constants.copy()
         call.flat = one.flat
         try:
-            for (key, name), cell in zip(one.variables, cells, strict=True):
-                if not is_small(value := cell.value):
+            for place, (key, name) in enumerate(one.variables):
+                if not is_small(value := (cell := cells[place]).value):
                     if value is UNBOUND:
                         raise NameError(name=name)
                     value, call.flat = to_data(value, self._machine.meter.tick), False
@@ -305,7 +308,8 @@ class Walk:
                 call.tainted = dict.fromkeys(call.arguments, source) if (source := call.origin.untrusted) else None
         except Exception as error:
             return self._fail(error, call.position[len(self._at) :], one.line, call.origin, call.lanes)
-        self._machine.ready.append(call)
+        call.after, call.untrusted = write.origin.steps, call.origin.untrusted or self.task.untrusted
+        return self._machine.ready.append(call)
 
     def _fail(
         self, error: Exception, position: Position, line: int, origin: Origin, lanes: tuple[Position, ...]

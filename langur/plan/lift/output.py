@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from itertools import count
 
 from langur.plan.sites import SiteCall
-from langur.plan.trees import call, children, load, store, walk
+from langur.plan.trees import call, children, load, store
 
 Block = list[ast.stmt]
 
@@ -26,8 +26,8 @@ class Output:
     def __init__(self, tree: ast.Module, variables: set[str]) -> None:
         self._variables = variables
         self._calls: dict[ast.AST, bool] = {}  # for each node that holds a call: whether one is a write
+        self._walrus = False
         self._mark(tree)
-        self._walrus = any(isinstance(node, ast.NamedExpr) for node in walk(tree))
         self._numbers = count(1)
         self._out: Block = []
         self._line, self._label = 1, ""
@@ -39,6 +39,8 @@ class Output:
                 self._calls[node] = self._calls.get(node, False) or self._calls[child]
         if isinstance(node, SiteCall):
             self._calls[node] = self._calls.get(node, False) or node.site.effect == "write"
+        elif isinstance(node, ast.NamedExpr):
+            self._walrus = True
 
     def _emit(self, statement: ast.stmt) -> None:
         statement.lineno = self._line

@@ -91,19 +91,14 @@ class Attempts:
                 raise Failed(f"an earlier attempt at {step} is still running", severity="firm")
         self._stragglers.pop(step, None)
 
-    def call(
-        self, step: str, action: Action, arguments: dict[str, Any], context: ActionContext | None
-    ) -> Awaitable[Returned]:
-        return (self._retrying if action.retries else self._once)(step, action, arguments, context)
-
-    async def _retrying(
+    async def retrying(
         self, step: str, action: Action, arguments: dict[str, Any], context: ActionContext | None
     ) -> Returned:
         landed: Landed = "no"
         attempt = 0
         while True:
             try:  # on a copy, since a failed attempt may have changed its arguments
-                return await self._once(step, action, deepcopy(arguments), context)
+                return await self.once(step, action, deepcopy(arguments), context)
             except Failed as failure:
                 failure.landed = landed = landed if failure.landed == "no" else failure.landed
                 is_final = failure.in_doubt or failure.severity != "ordinary" or attempt == action.retries
@@ -115,19 +110,16 @@ class Attempts:
             await asyncio.sleep(min(MAX_BACKOFF, FIRST_BACKOFF * 2 ** min(attempt, 20)) * random.uniform(0.5, 1))
             attempt += 1
 
-    async def _once(
+    async def once(
         self, step: str, action: Action, arguments: dict[str, Any], context: ActionContext | None
     ) -> Returned:
         try:
-            if action.timeout is None:
-                return await self._invoke(step, action, arguments, context)
-            try:
-                async with asyncio.timeout(action.timeout) as limit:
-                    return await self._invoke(step, action, arguments, context)
-            except TimeoutError:
-                if limit.expired():
-                    raise InDoubt(f"it timed out after {action.timeout:g} seconds") from None
-                raise
+            if action.is_async:
+                attempt = action.signature.invoke(action.function, arguments, context)
+            else:
+                attempt = self._in_thread(step, action, arguments, context)
+            result = await (attempt if action.timeout is None else _within(action.timeout, attempt))
+            return _keep(action, result) if action.is_async else result
         except (Failed, Waiting):
             raise
         except asyncio.CancelledError as error:
@@ -137,15 +129,11 @@ class Attempts:
         except Exception as error:
             raise _judge(action, error) from error
 
-    async def _invoke(
+    async def _in_thread(
         self, step: str, action: Action, arguments: dict[str, Any], context: ActionContext | None
     ) -> Returned:
-        invoke = action.signature.invoke
-        if action.is_async:
-            return _keep(action, await invoke(action.function, arguments, context))
-
         def blocking() -> Any:
-            result = invoke(action.function, arguments, context)
+            result = action.signature.invoke(action.function, arguments, context)
             return result if isawaitable(result) else _keep(action, result)
 
         future = self._stragglers[step] = submit(blocking, on_caller=action.thread == "caller")
@@ -153,6 +141,16 @@ class Attempts:
         del self._stragglers[step]
         result = future.result()
         return _keep(action, await result) if isawaitable(result) else result
+
+
+async def _within(seconds: float, attempt: Awaitable[Any]) -> Any:
+    try:
+        async with asyncio.timeout(seconds) as limit:
+            return await attempt
+    except TimeoutError:
+        if limit.expired():
+            raise InDoubt(f"it timed out after {seconds:g} seconds") from None
+        raise
 
 
 def _watch(future: Future[Any]) -> asyncio.Future[None]:

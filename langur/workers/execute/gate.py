@@ -47,7 +47,7 @@ class Gate:
         return validate(call, call.arguments.copy() if call.flat else copy_data(call.arguments))
 
     def applies(self, call: Call) -> bool:
-        return bool(call.untrusted) or not self._run.guards.ignores(call.site.callee, call.arguments)
+        return bool(call.untrusted) or not self._run.guards.ignores(call.site.callee, call.arguments, call.flat)
 
     async def admit(self, call: Call) -> None:
         """Return if the call may go ahead. Raises Failed or Waiting."""

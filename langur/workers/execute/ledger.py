@@ -44,7 +44,8 @@ class Ledger:
 
     def finish(self, call: Call, value: Any, untrusted: str | None = None, error: str | None = None) -> None:
         self._run.emit(StepFinished(call.id, value, time(), untrusted or call.untrusted, error))
-        self._run.journal.precious |= call.site.effect == "write"
+        if call.site.effect == "write":
+            self._run.journal.precious = True
 
     def fail(self, call: Call, failure: Failed) -> None:
         if self.state(call) not in ("running", "in_doubt"):

@@ -70,7 +70,8 @@ class Steps:
         if key:
             around = Surroundings(run, call)
             context = ActionContext(call.site.purpose, key, run.graph, bool(call.untrusted), around)
-        value, untrusted = await self._attempts.call(call.id, action, arguments, context)
+        attempt = self._attempts.retrying if action.retries else self._attempts.once
+        value, untrusted = await attempt(call.id, action, arguments, context)
         self._ledger.finish(call, value, call.id if untrusted else around.untrusted if around else None)
 
     def _key(self, call: Call, tried: Match | None) -> str:
