@@ -4,7 +4,10 @@ Each module in `commands` is a command, or a few that belong together. It import
 that `--help` is quick.
 """
 
+import gc
 import sys
+from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -30,10 +33,27 @@ app.add_typer(audit, name="audit")
 app.add_typer(guard, name="guard")
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"langur {version('langur')}")
+        raise typer.Exit
+
+
+Version = Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version, and exit.")]
+
+
 @app.callback()
-def langur(as_json: options.Json = False) -> None:
+def langur(as_json: options.Json = False, version: Version = False) -> None:
     """LLM agents that plan once. With no command, --json speaks to programs: see `langur --json --help`."""
 
 
 def main() -> None:
+    if sys.argv[1:] and not {"--help", "--version"} & set(sys.argv):
+        # What these imports make lasts as long as the process. Searching it for garbage takes a fifth of a short run.
+        gc.disable()
+        import_module("langur.settings")
+        gc.freeze()
+        gc.enable()
     (stdio if wants_stdio(sys.argv[1:]) else app)(prog_name="langur")

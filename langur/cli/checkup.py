@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from langur.connectors.sandbox import bubblewrap
 from langur.errors import LangurError
+from langur.extras import install_command
 from langur.llm import LLMConfig
 from langur.llm.options import client_options
 from langur.settings import Settings
@@ -57,7 +58,7 @@ def _store(settings: Settings) -> str:
 
 
 def _guard(settings: Settings) -> str:
-    guard = settings.model_copy(update={"model": None}).options()["guard"]
+    guard = settings.make_guard()
     guard.audit.verify()
     return f"{guard.mode} mode, policies: {len(guard.policies)}, audit entries: {len(guard.audit)}, {guard.directory}"
 
@@ -70,7 +71,7 @@ def _extras() -> Iterator[Finding]:
         if found and found[2] not in ("all", "dev"):
             lacking.setdefault(found[2], []).extend([found[1]] * (_normal(found[1]) not in installed))
     for extra, names in lacking.items():
-        advice = f'Lacks {", ".join(names)}. In a checkout of Langur, run: pip install ".[{extra}]"'
+        advice = f"Lacks {', '.join(names)}. Run: {install_command(extra)}"
         yield Finding("absent" if names else "ok", f"{extra} extra", advice if names else "installed")
 
 

@@ -6,6 +6,7 @@ from enum import IntEnum
 
 import typer
 
+from langur.cli.screen import complain, report
 from langur.errors import LangurError
 
 
@@ -23,8 +24,6 @@ def exit_on_error(code: Exit) -> Iterator[None]:
     try:
         yield
     except LangurError as error:
-        from langur.cli.screen import complain, report  # late, so that any command can import this module
-
         complain(error)
         report({"status": "error", "error": str(error)})
         raise typer.Exit(code) from None

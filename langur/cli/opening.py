@@ -15,7 +15,7 @@ from langur.settings import Settings
 from langur.store import Store, open_store
 
 
-def open_agent(target: str, settings: Settings, named: Settings, *, pairs: list[str] | None, fresh: bool) -> Langur:
+def open_agent(target: str, settings: Settings, named: Settings, pairs: list[str] | None, *, fresh: bool) -> Langur:
     if not names_a_file(target):
         return Langur(target, inputs=read_inputs(pairs, {}), **settings.options()).use(settings.things())
 

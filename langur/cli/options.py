@@ -2,20 +2,20 @@
 
 import inspect
 from collections.abc import Callable
-from contextvars import ContextVar
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
+from langur.cli.exits import Exit, exit_on_error
+from langur.cli.screen import for_programs
 from langur.errors import LangurError
 
 if TYPE_CHECKING:
     from langur.settings import Settings
 
 Command = Callable[..., None]
-for_programs: ContextVar[bool] = ContextVar("for_programs", default=False)
 
 
 def _note_json(context: Context, value: bool) -> bool:
@@ -61,6 +61,7 @@ def takes_settings(*names: str) -> Callable[[Command], Command]:
     """Turn a command's `settings` parameter into `--settings` and the flags for these settings, or for all.
 
     A parameter `named` gets only what the command line names, without a `langur.toml` that was merely found.
+    An error that the command leaves uncaught counts as wrong usage.
     """
     flags = {name: kind for name, kind in _FLAGS.items() if not names or name in (*names, "path")}
 
@@ -70,12 +71,9 @@ def takes_settings(*names: str) -> Callable[[Command], Command]:
 
         @wraps(command)
         def with_flags(**given: Any) -> None:
-            from langur.cli.exits import Exit, exit_on_error
-
             chosen = {name: given.pop(name) for name in flags}
             with exit_on_error(Exit.USAGE):
-                given |= {name: to_settings(search=name == "settings", **chosen) for name in wanted}
-            command(**given)
+                command(**given, **{name: _settings(search=name == "settings", **chosen) for name in wanted})
 
         own = [one for one in parameters.values() if one.name not in wanted]
         keyword = inspect.Parameter.KEYWORD_ONLY
@@ -90,7 +88,7 @@ def takes_settings(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def to_settings(path: Path | None = None, *, search: bool = True, **flags: Any) -> "Settings":
+def _settings(path: Path | None, *, search: bool, **flags: Any) -> "Settings":
     from langur.settings import Settings
 
     read = {

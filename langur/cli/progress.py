@@ -1,20 +1,19 @@
 """Showing a run as it goes: a live tree on a terminal, and elsewhere a line for each thing that happened."""
 
 import logging
-import sys
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-
-from rich.text import Text
+from functools import partial
+from importlib import import_module
 
 from langur.agent import Langur
-from langur.cli.screen import highlighted, one_line, stderr
-from langur.cli.tree import line, live_tree
+from langur.cli.screen import can_draw, say, say_plan
 from langur.graph.events import Event, Planned, RepairTried, StepFailed, StepFinished
 from langur.graph.nodes import Step
-from langur.terminal import printable, terminal
+from langur.terminal import terminal
 from langur.values import to_text
-from langur.view import rows
+from langur.view.words import clip
 
 log = logging.getLogger("langur")
 
@@ -25,8 +24,8 @@ class Progress(logging.Handler):
     def __init__(self, agent: Langur) -> None:
         super().__init__(logging.WARNING)
         self._agent, self._show_plans = agent, False
-        self._draws = sys.stderr.isatty() and not stderr.is_dumb_terminal
-        self._lines: list[Text] = []
+        self._tree = import_module("langur.cli.tree") if can_draw() else None
+        self._to_say: deque[Callable[[], None]] = deque()
         agent.on(self._hear)
 
     @contextmanager
@@ -34,66 +33,52 @@ class Progress(logging.Handler):
         self._show_plans = show_plans
         log.addHandler(self)
         try:
-            with live_tree(self._agent) if self._draws else nullcontext():
+            with self._tree.live_tree(self._agent) if self._tree else nullcontext():
                 yield
         finally:
             log.removeHandler(self)
             self._show_plans = False
-            self._print()
+            self._catch_up()
 
     def finish(self) -> None:
-        """Leave the tree on the screen, as it ended."""
-        for row in rows(self._agent.graph) if self._draws and self._agent.graph.run.now else ():
-            stderr.print(line(row, stderr.width))
+        if self._tree and self._agent.graph.run.now:
+            self._tree.leave_tree(self._agent.graph)
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.module not in ("agent", "session"):  # their advice is for Python callers; commands give their own
-            self._lines.append(Text(printable(record.getMessage()), "yellow"))
+            self._to_say.append(partial(say, record.getMessage(), "yellow"))
 
     def _hear(self, event: Event) -> None:
-        self._note(event)
-        # Lines wait while a question is on the screen.
-        if self._lines and terminal.acquire(blocking=False):
+        match event:
+            case Planned() if self._show_plans:
+                self._to_say.append(partial(say_plan, event.plan))
+            case RepairTried():
+                self._to_say.append(partial(say, "Asking the model to mend the plan.", "yellow"))
+            case StepFinished() | StepFailed() if not self._tree:
+                self._to_say.append(partial(say, _ending(event, self._agent.graph.by_id.get(event.step))))
+        if self._to_say and terminal.acquire(blocking=False):  # or a question is on the screen
             try:
-                self._print()
+                self._catch_up()
             finally:
                 terminal.release()
 
-    def _note(self, event: Event) -> None:
-        match event:
-            case Planned() if self._show_plans:
-                self._lines += plan_lines(event.plan)
-            case RepairTried():
-                self._lines.append(Text("Asking the model to mend the plan.", "yellow"))
-            case StepFinished(error=None):
-                self._end(event.step, "done", "green")
-            case StepFinished():
-                self._end(event.step, "skipped", "yellow")
-            case StepFailed():
-                self._end(event.step, "in doubt" if event.in_doubt else "failed", "red")
-
-    def _end(self, id: str, verdict: str, style: str) -> None:
-        if not self._draws:
-            step = self._agent.graph.step(id)
-            error = f": {one_line(step.error)}" if step.error else ""
-            self._lines.append(Text.assemble((f"{verdict:<9}", style), printable(_call(step) + error)))
-
-    def _print(self) -> None:
-        lines, self._lines = self._lines, []
-        for text in lines:
-            stderr.print(text)
+    def _catch_up(self) -> None:
+        while self._to_say:
+            self._to_say.popleft()()
 
 
-def plan_lines(plan: str) -> list[Text]:
-    """Numbered, since reviews and errors name lines."""
-    lines = highlighted(plan).split()
-    numbered = (Text.assemble((f"{number:>3}  ", "dim"), text) for number, text in enumerate(lines, 1))
-    return [Text("Plan:", "bold"), *numbered, Text()]
+def _ending(event: StepFinished | StepFailed, step: object) -> str:
+    """An event is heard once it is committed, and a repair may have taken its step away by then."""
+    if isinstance(event, StepFailed):
+        verdict = "in doubt" if event.in_doubt else "failed"
+    else:
+        verdict = "done" if event.error is None else "skipped"
+    error = f": {clip(event.error, 100)}" if event.error else ""
+    return f"{verdict:<9}{_call(step) if isinstance(step, Step) else event.step}{error}"
 
 
 def _call(step: Step) -> str:
     values = list(step.arguments.values())
     if step.action in ("think", "ask", "subtask"):  # the rest is their data and a schema
-        return f"{step.action}({one_line(to_text(values[0]), 80)})"
-    arguments = ", ".join(one_line(to_text(value), 40) for value in values)
-    return one_line(f"{step.action}({arguments})")
+        return f"{step.action}({', '.join(clip(to_text(value), 80) for value in values[:1])})"
+    return clip(f"{step.action}({', '.join(clip(to_text(value), 40) for value in values)})", 100)

@@ -7,8 +7,8 @@ from typing import Any
 from langur.agent import Langur
 from langur.cli.asking import confirm, first_write_is_ahead, hint, settle_requests
 from langur.cli.exits import Exit, exit_on_error
-from langur.cli.progress import Progress, plan_lines
-from langur.cli.screen import complain, report, say, stderr
+from langur.cli.progress import Progress
+from langur.cli.screen import complain, report, say, say_plan
 from langur.errors import LangurError, LoadError
 from langur.review import Review
 from langur.signals import Signal
@@ -17,6 +17,8 @@ from langur.view.words import count, money
 
 
 def run_agent(agent: Langur, *, plan_only: bool = False, yes: bool = False, save: Path | None = None) -> Exit:
+    if save:
+        agent.save(save)  # a path that cannot be written is best found before any work is done
     progress, error = Progress(agent), None
     try:
         status = _plan(agent, progress) if plan_only else _run(agent, progress, yes=yes)
@@ -65,7 +67,7 @@ def _run(agent: Langur, progress: Progress, *, yes: bool) -> str:
         while _plan(agent, progress) == "waiting":
             if not settle_requests(agent):
                 return "waiting"
-        stderr.print(*plan_lines(agent.plan or ""), sep="\n")
+        say_plan(agent.plan or "")
         say(f"{Review.of(agent.graph)}\n")
         if first_write_is_ahead(agent.graph) and not confirm("Run this plan?"):
             return "declined"

@@ -1,23 +1,50 @@
-"""All that a command prints: its result on stdout, the rest on stderr. Data is never markup or a control code."""
+"""All that a command prints: its result on stdout, the rest on stderr. Data is never markup or a control code.
 
-import json
+Every command imports this, so Rich and the core are loaded only where they are used.
+"""
+
+import os
 import sys
-from typing import Any
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.syntax import Syntax
-from rich.text import Text
-
-from langur.cli.options import for_programs
 from langur.errors import LoadError
 from langur.terminal import printable
-from langur.values import to_text
 
-stderr = Console(stderr=True, soft_wrap=True)
+if TYPE_CHECKING:
+    from rich.console import Console
+
+for_programs: ContextVar[bool] = ContextVar("for_programs", default=False)  # whether there is `--json`
 
 
-def say(text: str, style: str = "") -> None:
-    stderr.print(Text(printable(text), style))
+def can_draw() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM", "").lower() not in ("dumb", "unknown")
+
+
+def console() -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=True, soft_wrap=True, markup=False, emoji=False, highlight=False)
+
+
+def say(text: str, style: str = "", *, end: str = "\n") -> None:
+    if can_draw():
+        console().print(printable(text), style=style, end=end)
+    else:
+        print(printable(text) + end, end="", file=sys.stderr, flush=True)
+
+
+def say_plan(plan: str) -> None:
+    """Numbered, since reviews and errors name lines."""
+    say("Plan:", "bold")
+    if can_draw():
+        from rich.syntax import Syntax
+        from rich.text import Text
+
+        lines = Syntax("", "python", theme="ansi_dark").highlight(printable(plan).rstrip()).split()
+        console().print(*(Text.assemble((f"{n:>3}  ", "dim"), line) for n, line in enumerate(lines, 1)), "", sep="\n")
+    else:
+        say("".join(f"{n:>3}  {line}\n" for n, line in enumerate(plan.rstrip().split("\n"), 1)))
 
 
 def complain(error: Exception) -> None:
@@ -26,41 +53,31 @@ def complain(error: Exception) -> None:
         say("On the command line, those are --trust, --import and --use.", "red")
 
 
-def one_line(text: str, width: int = 100) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= width else f"{line[: width - 3]}..."
-
-
-def highlighted(plan: str) -> Text:
-    text = Syntax("", "python", theme="ansi_dark").highlight(printable(plan))
-    text.rstrip()
-    return text
-
-
-def report(data: Any, text: Any = None) -> None:
-    """A command's outcome: `data` as one line of JSON under `--json`, and otherwise `text`."""
-    if for_programs.get():
-        print(json.dumps(json.loads(to_text(data), parse_constant=str)), flush=True)
-    else:
-        deliver(text)
-
-
-def columns(rows: list[list[str]]) -> str:
+def columns(rows: list[list[str]]) -> str | None:
     """One line a row, lined up with spaces."""
     cells = [[printable(" ".join(cell.split())) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells) or None
 
 
-def deliver(value: Any) -> None:
-    """Print text as it is, None as nothing, and any other value as JSON."""
-    if value is None:
+def report(data: Any, value: Any = None) -> None:
+    """A command's outcome: `data` as one line of JSON under `--json`. Otherwise `value`: text as it is, or JSON."""
+    import json
+
+    from langur.values import to_text
+
+    if for_programs.get():
+        text = json.dumps(json.loads(to_text(data), parse_constant=str))
+    elif isinstance(value, str):
+        text = printable(value).removesuffix("\n")
+    elif value is not None:
+        text = "".join(map(_escaped, to_text(value)))
+    else:
         return
-    text = printable(value).removesuffix("\n") if isinstance(value, str) else _json(value)
     encoding = sys.stdout.encoding
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
-def _json(value: Any) -> str:
+def _escaped(letter: str) -> str:
     """JSON leaves some control characters bare, and has no `\\x` escape to write them with."""
-    return "".join(one if one.isprintable() or ord(one) > 0xFFFF else f"\\u{ord(one):04x}" for one in to_text(value))
+    return letter if letter.isprintable() or ord(letter) > 0xFFFF else f"\\u{ord(letter):04x}"

@@ -12,6 +12,7 @@ from rich.live import Live
 from rich.text import Text
 
 from langur.agent import Langur
+from langur.cli import screen
 from langur.graph import CognitionGraph
 from langur.terminal import terminal
 from langur.threads import call_on, home_loop
@@ -24,7 +25,7 @@ _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _COLOURS = {"done": "green", "failed": "red", "in_doubt": "yellow", "waiting": "yellow", "running": "cyan"}
 
 
-def line(row: Row, width: int, spinner: str = GLYPHS["running"]) -> Text:
+def _line(row: Row, width: int, spinner: str = GLYPHS["running"]) -> Text:
     """The label is cut to fit, so that time and cost always show."""
     running = row.state == "running" and row.started is not None
     seconds = time.time() - (row.started or 0) if running else row.seconds
@@ -41,6 +42,12 @@ def line(row: Row, width: int, spinner: str = GLYPHS["running"]) -> Text:
     return text.append(tail, "dim")
 
 
+def leave_tree(graph: CognitionGraph) -> None:
+    """Print the tree as it ended, to stay on the screen."""
+    console = screen.console()
+    console.print(*(_line(row, console.width) for row in rows(graph)), sep="\n")
+
+
 def _frame(graph: CognitionGraph, console: Console, seconds: float) -> Group:
     every, room = rows(graph), max(console.height - 3, 1)
     busy = max((number for number, row in enumerate(every) if row.state == "running"), default=0)
@@ -48,7 +55,7 @@ def _frame(graph: CognitionGraph, console: Console, seconds: float) -> Group:
     spinner = _SPINNER[int(seconds / _PAUSE) % len(_SPINNER)]
     doing = f"{spinner} {'Planning' if graph.unplanned else 'Running'}"
     footer = Text(" · ".join([doing, f"{seconds:.1f} s", *spent(graph.run.usage)]), "dim")
-    return Group(*(line(row, console.width, spinner) for row in every[start : start + room]), footer)
+    return Group(*(_line(row, console.width, spinner) for row in every[start : start + room]), footer)
 
 
 class _Canvas:

@@ -1,4 +1,4 @@
-"""`langur run`, as a real process against a model on loopback."""
+"""`langur run`, against a model on loopback."""
 
 import json
 import os
@@ -7,13 +7,13 @@ import signal
 import subprocess
 import sys
 import threading
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from model_server import ModelServer, fenced
 
-from langur import Langur, Signal
-from langur.connectors import Workspace
+from langur import Langur
 
 COMMAND = [sys.executable, "-m", "langur", "run"]
 MODEL = ["--model", "openai-generic/local"]
@@ -21,57 +21,61 @@ NOTE = 'workspace.write_file("note.txt", "hi")\nreturn "Noted."'
 
 
 def environment(server):
-    return os.environ | ({"LANGUR_BASE_URL": server.url} if server else {})
+    return os.environ | {"LANGUR_BASE_URL": server.url}
 
 
-def run(*arguments, server=None):
-    command = [*COMMAND, *arguments, *(MODEL if server else [])]
-    ended = subprocess.run(command, env=environment(server), input="", capture_output=True, encoding="utf-8")
-    assert "Traceback" not in ended.stderr, ended.stderr
-    return ended
+@pytest.fixture
+def run(langur, monkeypatch):
+    def run(*arguments, server=None):
+        if server:
+            monkeypatch.setenv("LANGUR_BASE_URL", server.url)
+        return langur("run", *arguments, *(MODEL if server else []))
+
+    return run
 
 
-def save(plan, **inputs):
-    agent = Langur(plan=plan, inputs=inputs).use(Workspace(path="files"))
-    agent.run(until=Signal.PLAN_DONE)
-    agent.save("agent.json")
+def imports_of(*arguments):
+    command = [sys.executable, "-X", "importtime", Path(sys.executable).with_name("langur"), *arguments]
+    ended = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
 
 
 def test_the_result_goes_to_stdout_and_plain_progress_to_stderr():
     with ModelServer(fenced(NOTE)) as server:
-        ended = run("Leave a note about sales.json", "--workspace", "files", server=server)
+        command = [*COMMAND, "Leave a note about sales.json", "--workspace", "files", *MODEL]
+        ended = subprocess.run(command, env=environment(server), input="", capture_output=True, encoding="utf-8")
 
     assert (ended.returncode, ended.stdout) == (0, "Noted.\n")
-    assert 'done     workspace.write_file("note.txt", "hi")' in ended.stderr
+    assert '  2  return "Noted."\n\ndone     workspace.write_file("note.txt", "hi")' in ended.stderr
     assert "1 step, 1 model call" in ended.stderr
     assert "\x1b" not in ended.stderr
     assert Path("files/note.txt").read_text() == "hi"
 
 
-def test_plan_only_runs_nothing_and_its_save_runs_elsewhere_without_a_model():
+def test_plan_only_runs_nothing_and_its_save_runs_elsewhere_without_a_model(run):
     with ModelServer(fenced(NOTE)) as server:
         planned = run("Leave a note", "-w", "files", "--plan-only", "--save", "agent.json", server=server)
     Path("other").mkdir()
     ended = run("agent.json", "--workspace", "other")
 
-    assert (planned.returncode, planned.stdout) == (0, NOTE + "\n")
-    assert ended.returncode == 0
+    assert (planned.exit_code, planned.stdout) == (0, NOTE + "\n")
+    assert ended.exit_code == 0
     assert list(Path().glob("*/note.txt")) == [Path("other/note.txt")]
 
 
-def test_a_finished_run_is_repeated_only_when_asked():
-    save('workspace.write_file("note.txt", inputs.text)', text="one")
+def test_a_finished_run_is_repeated_only_when_asked(run, save):
+    save('workspace.write_file("note.txt", inputs.text)', {"text": "one"})
     run("agent.json", "--save", "agent.json")
     Path("files/note.txt").unlink()
 
     assert "--fresh" in run("agent.json").stderr
-    assert run("agent.json", "--input", "text=two").returncode == 2
+    assert run("agent.json", "--input", "text=two").exit_code == 2
     assert not Path("files/note.txt").exists()
-    assert run("agent.json", "--fresh", "--input", "text=two").returncode == 0
+    assert run("agent.json", "--fresh", "--input", "text=two").exit_code == 0
     assert Path("files/note.txt").read_text() == "two"
 
 
-def test_a_new_input_is_json_only_where_that_loses_nothing():
+def test_a_new_input_is_json_only_where_that_loses_nothing(run):
     texts = ["007", "1e5", "1.10", "NaN", "a=b", "", "[draft]"]
     meanings = {text: text for text in texts} | {"7": 7, "-1.5": -1.5, "true": True, '"7"': "7", "[1,2]": [1, 2]}
     pairs = [f"--input=v{number}={text}" for number, text in enumerate(meanings)]
@@ -82,8 +86,11 @@ def test_a_new_input_is_json_only_where_that_loses_nothing():
     assert json.loads(ended.stdout) == list(meanings.values())
 
 
-def test_an_input_of_a_saved_agent_keeps_its_type():
-    save("return [inputs.code, inputs.limit, inputs.dry, inputs.kept]", code="a", limit=1, dry=False, kept=3)
+def test_an_input_of_a_saved_agent_keeps_its_type(run, save):
+    save(
+        "return [inputs.code, inputs.limit, inputs.dry, inputs.kept]",
+        {"code": "a", "limit": 1, "dry": False, "kept": 3},
+    )
 
     ended = run("agent.json", "-i", "code=12", "-i", "limit=1e5", "-i", "dry=yes")
 
@@ -115,37 +122,37 @@ def test_an_input_of_a_saved_agent_keeps_its_type():
         (["agent.json", "--save", "files"], "cannot be saved"),
     ],
 )
-def test_wrong_usage_is_explained_before_anything_runs(langur, arguments, message):
-    save('workspace.write_file("note.txt", str(inputs.limit))', limit=1)
+def test_wrong_usage_is_explained_before_anything_runs(run, save, arguments, message):
+    save('workspace.write_file("note.txt", str(inputs.limit))', {"limit": 1})
     Path("broken.json").write_text("{")
 
-    ended = langur("run", *arguments)
+    ended = run(*arguments)
 
     assert (ended.exit_code, ended.stdout) == (2, "")
     assert message in ended.stderr
     assert not Path("files/note.txt").exists()
 
 
-def test_without_a_model_the_error_says_how_to_set_one():
+def test_without_a_model_the_error_says_how_to_set_one(run):
     ended = run("Count")
 
-    assert ended.returncode == 1
+    assert ended.exit_code == 1
     assert "LANGUR_MODEL" in ended.stderr
 
 
-def test_a_failed_run_is_saved_and_resumes_without_repeating_a_write():
+def test_a_failed_run_is_saved_and_resumes_without_repeating_a_write(run, save):
     save('workspace.write_file("note.txt", "hi")\nreturn workspace.read_file("late.txt")')
     failed = run("agent.json", "--save", "failed.json")
     Path("files/note.txt").rename("files/late.txt")
     resumed = run("failed.json")
 
-    assert (failed.returncode, failed.stdout) == (1, "")
+    assert (failed.exit_code, failed.stdout) == (1, "")
     assert "line 2" in failed.stderr
-    assert (resumed.returncode, resumed.stdout) == (0, "hi\n")
+    assert (resumed.exit_code, resumed.stdout) == (0, "hi\n")
     assert not Path("files/note.txt").exists()
 
 
-def test_ctrl_c_saves_the_finished_work():
+def test_ctrl_c_saves_the_finished_work(save):
     save('workspace.write_file("note.txt", "hi")\nreturn think("Rhyme", workspace.read_file("note.txt"))')
     asked, released = threading.Event(), threading.Event()
 
@@ -169,7 +176,7 @@ def test_ctrl_c_saves_the_finished_work():
     assert states["think"] != "done"
 
 
-def test_a_question_waits_in_a_pipe_and_is_answered_at_a_terminal():
+def test_a_question_waits_in_a_pipe_and_is_answered_at_a_terminal(run, save):
     save('return 2 * ask("How many?", returns=int)')
     waiting = run("agent.json", "--save", "agent.json")
     keyboard, terminal = pty.openpty()
@@ -178,17 +185,16 @@ def test_a_question_waits_in_a_pipe_and_is_answered_at_a_terminal():
     os.close(terminal)
     os.close(keyboard)
 
-    assert (waiting.returncode, waiting.stdout) == (3, "")
+    assert (waiting.exit_code, waiting.stdout) == (3, "")
     assert "How many?" in waiting.stderr
     assert (answered.returncode, answered.stdout) == (0, b"42\n")
 
 
-def test_markup_and_control_characters_in_data_stay_text():
+def test_markup_and_control_characters_in_data_stay_text(run, save):
     text = "[/bold] :smile: \x1b[2J\x9b"
     save(
         "optional(workspace.read_file(inputs.text))\nreturn [inputs.text] if inputs.wrap else inputs.text",
-        text=text,
-        wrap=False,
+        {"text": text, "wrap": False},
     )
 
     plain, wrapped = run("agent.json"), run("agent.json", "--input", "wrap=true")
@@ -200,10 +206,19 @@ def test_markup_and_control_characters_in_data_stay_text():
 
 
 def test_help_does_not_import_the_agent():
-    command = [sys.executable, "-X", "importtime", Path(sys.executable).with_name("langur"), "--help"]
-    ended = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
+    imported = imports_of("--help")
 
-    assert "Plan and run a task" in ended.stdout
     assert "langur.cli" in imported
     assert not imported & {"langur.agent", "pydantic", "networkx", "baml_py"}
+
+
+def test_a_piped_run_imports_nothing_that_draws_or_asks_a_model(save):
+    save(NOTE)
+    imported = imports_of("run", "agent.json")
+
+    assert "langur.agent" in imported
+    assert not imported & {"rich", "pygments", "baml_py"}
+
+
+def test_the_version_is_printed(langur):
+    assert langur("--version").stdout == f"langur {version('langur')}\n"

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from langur.cli import options
+from langur.cli.screen import report, say
 from langur.errors import LangurError
 
 if TYPE_CHECKING:
@@ -25,23 +26,20 @@ def answer(
 ) -> None:
     """Answer what a run waits for, and go on with it."""
     from langur.cli.asking import read_answer
-    from langur.cli.exits import Exit, exit_on_error
     from langur.cli.inputs import guess
     from langur.cli.opening import open_run
     from langur.cli.running import outcome, run_agent
-    from langur.cli.screen import report, say
 
-    with exit_on_error(Exit.USAGE):
-        agent = open_run(run, settings, named)
-        *ids, text = words
-        waiting = [request.id for request in agent.requests]
-        chosen = [request for request in agent.requests if ids in ([], [request.id])]
-        if not waiting:
-            raise LangurError(f"The run {agent.run_id} waits for no answer.")
-        if len(chosen) != 1 or text in waiting:
-            raise LangurError(f"Give a request's id, then one value, quoted if need be. Waiting: {', '.join(waiting)}.")
-        value = read_answer(agent, chosen[0], text)
-        agent.answer(chosen[0].id, value, result=None if result is None else guess(result), reason=reason)
+    agent = open_run(run, settings, named)
+    *ids, text = words
+    waiting = [request.id for request in agent.requests]
+    chosen = [request for request in agent.requests if ids in ([], [request.id])]
+    if not waiting:
+        raise LangurError(f"The run {agent.run_id} waits for no answer.")
+    if len(chosen) != 1 or text in waiting:
+        raise LangurError(f"Give a request's id, then one value, quoted if need be. Waiting: {', '.join(waiting)}.")
+    value = read_answer(agent, chosen[0], text)
+    agent.answer(chosen[0].id, value, result=None if result is None else guess(result), reason=reason)
     if resume:
         raise typer.Exit(run_agent(agent, yes=yes))
     say(f"Answered. To go on: langur resume {agent.run_id}", "dim")

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from langur.cli import options
+from langur.cli.exits import Exit, exit_on_error
+from langur.cli.screen import columns, report
 from langur.errors import LangurError
 
 if TYPE_CHECKING:
@@ -22,9 +24,6 @@ def verify(
     as_json: options.Json = False,
 ) -> None:
     """Check that no entry was changed or removed."""
-    from langur.cli.exits import Exit, exit_on_error
-    from langur.cli.screen import report
-
     trail = _open(settings)
     with exit_on_error(Exit.FAILED):
         now = trail.anchor()
@@ -42,17 +41,17 @@ def show(
     """List the latest entries, oldest first."""
     from dataclasses import asdict
 
-    from langur.cli.exits import Exit, exit_on_error
-    from langur.cli.screen import columns, one_line, report
     from langur.values import to_text
+    from langur.view.words import clip
 
+    trail = _open(settings)
     with exit_on_error(Exit.FAILED):
-        entries = list(_open(settings).entries(last=last))
+        entries = list(trail.entries(last=last))
     table = [
-        [str(one.number), one.time, one.outcome, one.action, one_line(to_text(one.arguments), 60), one.reason or ""]
+        [str(one.number), one.time, one.outcome, one.action, clip(to_text(one.arguments), 60), one.reason or ""]
         for one in entries
     ]
-    report(list(map(asdict, entries)), columns(table) or None)
+    report(list(map(asdict, entries)), columns(table))
 
 
 @audit.command()
@@ -61,24 +60,20 @@ def export(
     settings: "Settings", file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: options.Json = False
 ) -> None:
     """Write the trail as JSON, if it verifies."""
-    from langur.cli.exits import Exit, exit_on_error
-    from langur.cli.screen import report
-
+    trail = _open(settings)
     with exit_on_error(Exit.FAILED):
-        written = _open(settings).export(file)
+        written = trail.export(file)
     report({"entries": written, "file": str(file)}, f"Wrote {file}. Entries: {written:,}.")
 
 
 def _open(settings: "Settings") -> "Audit":
     """A mistyped folder, or a deleted trail, must not pass for an empty one."""
-    from langur.cli.exits import Exit, exit_on_error
     from langur.guard import Audit, SQLiteGuardStore
     from langur.guard.directory import STORE
     from langur.postgres import is_url
 
-    with exit_on_error(Exit.USAGE):
-        if is_url(settings.store):
-            return settings.make_guard().audit
-        if not (path := settings.guard_directory.expanduser() / STORE).is_file():
-            raise LangurError(f"There is no audit in {path.parent}. --guard names another folder.")
-        return Audit(SQLiteGuardStore(path))
+    if is_url(settings.store):
+        return settings.make_guard().audit
+    if not (path := settings.guard_directory.expanduser() / STORE).is_file():
+        raise LangurError(f"There is no audit in {path.parent}. --guard names another folder.")
+    return Audit(SQLiteGuardStore(path))

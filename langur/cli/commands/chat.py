@@ -1,8 +1,12 @@
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from langur.cli import options
+from langur.cli.exits import Exit
+from langur.cli.screen import say
+from langur.terminal import at_terminal
 
 if TYPE_CHECKING:
     from langur.settings import Settings
@@ -20,21 +24,15 @@ def chat(
     as_json: options.Json = False,
 ) -> None:
     """Keep a conversation, one task a line."""
-    import sys
-
-    from langur.cli.exits import Exit, exit_on_error
     from langur.cli.running import run_agent
-    from langur.cli.screen import say, stderr
     from langur.conversation import Conversation
-    from langur.terminal import at_terminal
 
-    with exit_on_error(Exit.USAGE):
-        settings.things(), settings.options()  # a mistake is best found before the first task is typed
+    settings.things(), settings.options()  # a mistake is best found before the first task is typed
     conversation = Conversation(settings, system, max_turns=turns)
     if person := at_terminal():
         say(_HELP, "dim")
     while True:
-        stderr.print("> " * person, style="bold", end="")
+        say("> " * person, "bold", end="")
         line = sys.stdin.readline()
         word, _, rest = (text := line.strip()).partition(" ")
         if not line or word in ("/exit", "/quit"):
@@ -48,9 +46,7 @@ def chat(
         elif word.startswith("/") and word[1:].isalpha():
             say(_HELP, "dim")
         elif text:
-            with exit_on_error(Exit.USAGE):
-                agent = conversation.agent(text)
-            ended = run_agent(agent, yes=yes)
+            ended = run_agent(agent := conversation.agent(text), yes=yes)
             conversation.record(agent)
             if ended != Exit.DONE and not person:  # later lines were written on the strength of this one
                 raise typer.Exit(ended)

@@ -3,6 +3,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from langur.cli import options
+from langur.cli.exits import Exit, exit_on_error
+from langur.cli.screen import report
 from langur.errors import LangurError
 
 if TYPE_CHECKING:
@@ -25,17 +27,14 @@ def check(
 
     Exit codes: 0 allow, 1 block, 3 ask.
     """
-    from langur.cli.exits import Exit, exit_on_error
     from langur.cli.inputs import read_inputs
-    from langur.cli.screen import report
 
     codes = {"block": Exit.FAILED, "ask": Exit.WAITING, "allow": Exit.DONE}
-    with exit_on_error(Exit.USAGE):
-        gate, given = settings.options()["guard"], read_inputs(arguments, {}, "An argument")
-        # In a run, a policy may also know `connector.action` by its bare name.
-        decisions = [gate.check(name, given, cost=cost) for name in (action, action.partition(".")[2]) if name]
-        if not decisions:
-            raise LangurError("Name an action, such as shell.run.")
+    gate, given = settings.make_guard(), read_inputs(arguments, {}, "An argument")
+    # In a run, a policy may also know `connector.action` by its bare name.
+    decisions = [gate.check(name, given, cost=cost) for name in (action, action.partition(".")[2]) if name]
+    if not decisions:
+        raise LangurError("Name an action, such as shell.run.")
     decision = min(decisions, key=lambda one: list(codes).index(one.verdict))
     data = {"verdict": decision.verdict, "reason": decision.reason, "policy": decision.policy}
     report(data, ": ".join(filter(None, (decision.verdict, decision.reason))))
@@ -50,8 +49,6 @@ def mode(
     as_json: options.Json = False,
 ) -> None:
     """Print or set the mode. `audit` records, and stops nothing."""
-    from langur.cli.exits import Exit, exit_on_error
-    from langur.cli.screen import report
     from langur.guard import read_mode, save_mode
 
     with exit_on_error(Exit.FAILED):

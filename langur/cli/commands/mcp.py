@@ -1,3 +1,5 @@
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,14 +19,11 @@ def mcp(
 ) -> None:
     """Offer saved plans as MCP tools, on stdin and stdout."""
     import asyncio
-    import sys
-    from contextlib import redirect_stdout
 
-    from langur.cli.exits import Exit, exit_on_error
     from langur.cli.opening import open_file
     from langur.extras import require
 
-    with exit_on_error(Exit.USAGE), redirect_stdout(sys.stderr):  # a module may print as it is imported
+    with redirect_stdout(sys.stderr):  # a module may print as it is imported
         require("mcp", "mcp")
         from langur.serve.tools import load_tools, offer
 

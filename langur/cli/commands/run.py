@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -28,7 +27,11 @@ def run(
 
     Exit codes: 0 done, 1 failed, 2 wrong usage, 3 waiting for an answer, 130 interrupted.
     """
-    _start(settings, named, target, inputs, save, fresh=fresh, plan_only=plan_only, yes=yes)
+    from langur.cli.opening import open_agent
+    from langur.cli.running import run_agent
+
+    agent = open_agent(target, settings, named, inputs, fresh=fresh)
+    raise typer.Exit(run_agent(agent, plan_only=plan_only, yes=yes, save=save))
 
 
 @options.takes_settings()
@@ -41,29 +44,11 @@ def plan(
     as_json: options.Json = False,
 ) -> None:
     """Print a task's plan and review, and run none of it."""
-    _start(settings, named, target, inputs, save, fresh=False, plan_only=True, yes=False)
-
-
-def _start(
-    settings: "Settings",
-    named: "Settings",
-    target: str,
-    inputs: list[str] | None,
-    save: Path | None,
-    *,
-    fresh: bool,
-    plan_only: bool,
-    yes: bool,
-) -> None:
-    from langur.cli.exits import Exit, exit_on_error
     from langur.cli.opening import open_agent
     from langur.cli.running import run_agent
 
-    with exit_on_error(Exit.USAGE):
-        agent = open_agent(target, settings, named, pairs=inputs, fresh=fresh)
-        if save:
-            agent.save(save)  # a path that cannot be written is best found before any work is done
-    raise typer.Exit(run_agent(agent, plan_only=plan_only, yes=yes, save=save))
+    agent = open_agent(target, settings, named, inputs, fresh=False)
+    raise typer.Exit(run_agent(agent, plan_only=True, save=save))
 
 
 @options.takes_settings()
@@ -77,13 +62,8 @@ def resume(
     as_json: options.Json = False,
 ) -> None:
     """Go on with a run. No finished step is repeated."""
-    from langur.cli.exits import Exit, exit_on_error
     from langur.cli.opening import open_run
     from langur.cli.running import run_agent
 
-    with exit_on_error(Exit.USAGE):
-        agent = open_run(run, settings, named)
-        agent = agent.fresh() if fresh else agent
-        if save:
-            agent.save(save)
-    raise typer.Exit(run_agent(agent, yes=yes, save=save))
+    agent = open_run(run, settings, named)
+    raise typer.Exit(run_agent(agent.fresh() if fresh else agent, yes=yes, save=save))

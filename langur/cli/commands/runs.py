@@ -1,14 +1,17 @@
+import time
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from langur.cli import options
+from langur.cli.exits import Exit, exit_on_error
+from langur.cli.screen import columns, report, say
 
 if TYPE_CHECKING:
     from langur.settings import Settings
 
 
-Status = Literal["new", "running", "paused", "waiting", "interrupted", "failed", "done"]
+Status = Literal["new", "running", "paused", "waiting", "answered", "interrupted", "cancelled", "failed", "done"]
 
 
 @options.takes_settings("store")
@@ -23,13 +26,10 @@ def runs(
     as_json: options.Json = False,
 ) -> None:
     """List the runs, newest first, or prune old ones."""
-    import time
     from dataclasses import asdict
 
-    from langur.cli.exits import Exit, exit_on_error
-    from langur.cli.screen import columns, one_line, report, say
     from langur.store import open_store, prune
-    from langur.view.words import count
+    from langur.view.words import clip, count
 
     with exit_on_error(Exit.FAILED):
         store = open_store(settings.store_location)
@@ -39,9 +39,9 @@ def runs(
             return
         found = [run for run in store.runs() if status in (None, run.status)]
     table = [
-        [run.id, run.status, time.strftime("%Y-%m-%d %H:%M", time.localtime(run.updated)), one_line(run.task, 60)]
+        [run.id, run.status, time.strftime("%Y-%m-%d %H:%M", time.localtime(run.updated)), clip(run.task, 60)]
         for run in found[:limit]
     ]
-    report(list(map(asdict, found[:limit])), columns(table) or None)
+    report(list(map(asdict, found[:limit])), columns(table))
     if not 0 < len(found) <= limit:
         say(f"{len(found) - limit:,} more; raise --limit to see them." if found else "No runs.", "dim")

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from langur.cli.exits import Exit, exit_on_error
 from langur.cli.options import takes_settings
+from langur.cli.screen import say
 from langur.errors import LangurError
 
 if TYPE_CHECKING:
@@ -40,14 +42,13 @@ def converse(
     import asyncio
     from json import dumps
 
-    from langur.cli.exits import Exit, exit_on_error
     from langur.conversation import Conversation
     from langur.serve import stdio as wire
     from langur.serve.description import describe
     from langur.serve.operator import completed, keep_requests_out_of_the_log, shared_options
     from langur.serve.sessions import Session
 
-    with wire.private_streams() as (incoming, outgoing), exit_on_error(Exit.USAGE):
+    with wire.private_streams() as (incoming, outgoing):
         keep_requests_out_of_the_log()
         settings = completed(settings)
         description = describe(settings, _flags())  # always, so that faulty settings end the process at once
@@ -82,33 +83,30 @@ def serve(
     from importlib import import_module
     from urllib.parse import quote
 
-    from langur.cli.exits import Exit, exit_on_error
-    from langur.cli.screen import say
     from langur.extras import require
     from langur.secret import Secret
 
-    with exit_on_error(Exit.USAGE):
-        require("fastapi", "serve"), require("uvicorn", "serve")
-        from langur.serve.door import LOOPBACK, own_token
-        from langur.serve.operator import completed, keep_requests_out_of_the_log
-        from langur.serve.server import Server, listen
+    require("fastapi", "serve"), require("uvicorn", "serve")
+    from langur.serve.door import LOOPBACK, own_token
+    from langur.serve.operator import completed, keep_requests_out_of_the_log
+    from langur.serve.server import Server, listen
 
-        os.environ.pop("LANGUR_TOKEN", None)  # a command that a plan runs must not be able to approve its own requests
-        token, file = (token, None) if token else own_token()
-        if not (token.isascii() and token.isprintable()) or " " in token:
-            raise LangurError("A token is ASCII text with no spaces.")
-        if len(token) >= STRONG_TOKEN:
-            Secret("LANGUR_TOKEN", token)  # blots it out of whatever a step returns
-        elif host not in LOOPBACK or allow_host:
-            raise LangurError(f"Beyond loopback, a token needs at least {STRONG_TOKEN} characters.")
-        if temporal and yolo:
-            raise LangurError("--yolo cannot reach the workers of --temporal, which have their own guard.")
-        keep_requests_out_of_the_log()
-        settings = completed(settings)
-        runner = import_module("langur.distributed").TemporalRunner(settings, temporal) if temporal else None
-        hosts = [host, *(allow_host or ())]
-        server = Server(settings, token=token, hosts=hosts, max_runs=max_runs, yolo=yolo, runner=runner, flags=_flags())
-        listener = listen(host, port)
+    os.environ.pop("LANGUR_TOKEN", None)  # a command that a plan runs must not be able to approve its own requests
+    token, file = (token, None) if token else own_token()
+    if not (token.isascii() and token.isprintable()) or " " in token:
+        raise LangurError("A token is ASCII text with no spaces.")
+    if len(token) >= STRONG_TOKEN:
+        Secret("LANGUR_TOKEN", token)  # blots it out of whatever a step returns
+    elif host not in LOOPBACK or allow_host:
+        raise LangurError(f"Beyond loopback, a token needs at least {STRONG_TOKEN} characters.")
+    if temporal and yolo:
+        raise LangurError("--yolo cannot reach the workers of --temporal, which have their own guard.")
+    keep_requests_out_of_the_log()
+    settings = completed(settings)
+    runner = import_module("langur.distributed").TemporalRunner(settings, temporal) if temporal else None
+    hosts = [host, *(allow_host or ())]
+    server = Server(settings, token=token, hosts=hosts, max_runs=max_runs, yolo=yolo, runner=runner, flags=_flags())
+    listener = listen(host, port)
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     say(f"Serving at {url}")
     if file:

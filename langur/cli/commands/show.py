@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from langur.cli import options
+from langur.cli.screen import for_programs, report, say
 from langur.errors import LangurError
 
 if TYPE_CHECKING:
@@ -26,34 +27,33 @@ def show(
     from dataclasses import asdict
 
     from langur import view
-    from langur.cli.exits import Exit, exit_on_error
     from langur.cli.opening import look_at
     from langur.cli.running import outcome
-    from langur.cli.screen import report, say
     from langur.files import write_atomically
     from langur.review import Review
     from langur.signals import Signal
     from langur.view.scene import Scene
 
-    with exit_on_error(Exit.USAGE):
-        agent = look_at(source, settings)
-        chosen = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", "tree")
-        texts = {
-            "plan": lambda: agent.plan or "",
-            "review": lambda: str(Review.of(agent.graph)) if Signal.PLAN_DONE(agent.graph) else "No plan yet.",
-            "agent": agent.to_json,
-        }
-        text = texts[chosen]() if chosen in texts else getattr(view, chosen)(agent.graph)
-        if output and chosen == "agent":
-            agent.save(output)
-        elif output:
-            try:
-                write_atomically(output, text.encode(errors="backslashreplace"))
-            except OSError as error:
-                raise LangurError(f"{output} cannot be written: {error.strerror}.") from None
-        elif chosen in ("html", "agent"):  # escaping their control characters would alter them
-            raise LangurError(f"--as {chosen} needs --output FILE.")
+    agent = look_at(source, settings)
+    chosen = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", "tree")
+    texts = {
+        "plan": lambda: agent.plan or "",
+        "review": lambda: str(Review.of(agent.graph)) if Signal.PLAN_DONE(agent.graph) else "No plan yet.",
+        "agent": agent.to_json,
+    }
+    text = texts[chosen]() if chosen in texts else getattr(view, chosen)(agent.graph)
+    if output and chosen == "agent":
+        agent.save(output)
+    elif output:
+        try:
+            write_atomically(output, text.encode(errors="backslashreplace"))
+        except OSError as error:
+            raise LangurError(f"{output} cannot be written: {error.strerror}.") from None
+    elif chosen in ("html", "agent"):  # escaping their control characters would alter them
+        raise LangurError(f"--as {chosen} needs --output FILE.")
     if output:
         say(f"Wrote {output}.", "dim")
-    data = outcome(agent, Scene(agent.graph).status) | {"rows": list(map(asdict, view.rows(agent.graph)))}
-    report(data | ({"text": text} if form and not output else {}), None if output else text)
+    data = {"text": text} if form and not output else {}
+    if for_programs.get():
+        data |= outcome(agent, Scene(agent.graph).status) | {"rows": list(map(asdict, view.rows(agent.graph)))}
+    report(data, None if output else text)

@@ -1,10 +1,10 @@
 from langur.cli import options
+from langur.cli.exits import Exit, exit_on_error
+from langur.cli.screen import report
 
 
 def trust(as_json: options.Json = False) -> None:
     """Allow this folder's langur.toml, as it is now."""
-    from langur.cli.exits import Exit, exit_on_error
-    from langur.cli.screen import report
     from langur.settings import FILE, trust_file
 
     with exit_on_error(Exit.USAGE):

@@ -1,6 +1,8 @@
 from typing import TYPE_CHECKING
 
 from langur.cli import options
+from langur.cli.exits import Exit, exit_on_error
+from langur.cli.screen import columns, report, say
 
 if TYPE_CHECKING:
     from langur.settings import Settings
@@ -9,14 +11,11 @@ if TYPE_CHECKING:
 @options.takes_settings("workspace", "imports", "store", "trust")
 def undo(settings: "Settings", named: "Settings", source: options.Source, as_json: options.Json = False) -> None:
     """Put back the files that a run changed."""
-    from langur.cli.exits import Exit, exit_on_error
     from langur.cli.opening import open_either
-    from langur.cli.screen import columns, report, say
     from langur.view.words import count
 
-    with exit_on_error(Exit.USAGE):
-        agent = open_either(source, settings, named)
+    agent = open_either(source, settings, named)
     with exit_on_error(Exit.FAILED):
         names = agent.undo()
-    report({"run": agent.run_id, "restored": names}, columns([[name] for name in names]) or None)
+    report({"run": agent.run_id, "restored": names}, columns([[name] for name in names]))
     say(f"Put back {count(len(names), 'file')}.", "dim")
