@@ -34,7 +34,6 @@ class Conversation:
             raise LangurError("A conversation cannot remember fewer than 0 turns.")
         self.settings, self.system_prompt, self._options = settings, system_prompt, options
         self.history: deque[Turn] = deque(maxlen=max_turns)
-        self._texts: dict[str, str] = {}  # by run, until it is recorded
         self._turns = 0
 
     def append_system_prompt(self, text: str) -> None:
@@ -44,7 +43,7 @@ class Conversation:
         """Forget the turns. The system prompt stays."""
         self.history.clear()
 
-    def agent(self, text: str, **options: Any) -> Langur:
+    def agent(self, text: str) -> Langur:
         """The next turn's agent, not yet run. Each remembered result is one of its inputs."""
         if not text.strip():
             raise LangurError("A task cannot be empty.")
@@ -56,17 +55,15 @@ class Conversation:
             for turn in self.history
             if turn.value is not None
         }
-        options = self.settings.options() | self._options | options
+        options = self.settings.options() | self._options
         options["inputs"] = inputs | dict(options.get("inputs") or {})
         task = text + _CONTEXT + "\n\n".join(parts) if parts else text
-        agent = Langur(task, **options).use(self.settings.things())
-        self._texts[agent.run_id] = text
-        return agent
+        return Langur(task, **options).use(self.settings.things())
 
     def record(self, agent: Langur) -> None:
         """Add how a turn ended to the history. Its error is left out, since it may quote untrusted data."""
         task, result = agent.graph.roots[0], agent.result
-        text = self._texts.pop(agent.run_id, None) or task.goal.partition(_CONTEXT)[0]
+        text = task.goal.partition(_CONTEXT)[0]
         self._turns += 1
         done = result.status == "done"
         self.history.append(Turn(self._turns, text, done, result.value, done and bool(task.result_untrusted)))

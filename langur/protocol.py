@@ -25,14 +25,16 @@ class Sent(BaseModel):
     def _as_json(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        return {name: value if _is_typed(value) else plain(value) for name, value in fields.items()}
+        return {name: value if _is_typed(value) else _plain(value) for name, value in fields.items()}
 
 
 def _is_typed(value: Any) -> bool:
     return isinstance(value[0] if isinstance(value, list) and value else value, BaseModel | Usage)
 
 
-def plain(value: Any) -> Any:
+def _plain(value: Any) -> Any:
+    if value is None or type(value) in (bool, int) or (type(value) is str and value.isascii()):
+        return value
     return json.loads(to_text(value).encode(errors="replace"), parse_constant=str)
 
 

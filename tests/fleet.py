@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import ExitStack
+from secrets import token_hex
 
 from services import new_database, temporal_address
 
@@ -16,7 +17,7 @@ from langur.settings import Settings
 from langur.store import open_store
 
 ACTIONS = '''
-import asyncio, os, pathlib
+import asyncio, os, pathlib, signal
 from langur import action
 
 HERE = pathlib.Path(__file__).parent
@@ -28,6 +29,12 @@ async def pay(what: str) -> str:
         effects.write(f"{what} {os.getpid()}\\n")
     await asyncio.sleep(0.05)
     return what
+
+@action
+async def pause_then_pay(what: str) -> str:
+    """The worker is paused between its commit of "started" and the payment."""
+    os.kill(os.getpid(), signal.SIGSTOP)
+    return await pay(what)
 
 @action(effect="read")
 async def wait_for(name: str) -> str:
@@ -58,7 +65,7 @@ class Fleet(ExitStack):
 
     async def hire(self, count, runs=50):
         command = [sys.executable, "-m", "langur", "worker", "--runs", str(runs), *self.flags]
-        workers, logs = [], [self.folder / f"worker{number}.log" for number in range(count)]
+        workers, logs = [], [self.folder / f"worker-{token_hex(4)}.log" for _ in range(count)]
         for log in logs:
             with log.open("w") as output:
                 workers.append(self.enter_context(subprocess.Popen(command, cwd=self.folder, stdout=output)))

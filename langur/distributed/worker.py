@@ -16,7 +16,8 @@ from langur.distributed.workflow import ADVANCE, RunWorkflow
 from langur.errors import Conflict
 from langur.secret import scrub
 from langur.serve.history import ENDED, History, status_of
-from langur.serve.runner import LocalRunner, open_run
+from langur.serve.operator import open_run
+from langur.serve.runner import LocalRunner
 from langur.settings import Settings
 from langur.store import Store
 
@@ -109,7 +110,7 @@ class _Attempt:
         return bool(left)
 
     def _open(self, run_id: str) -> Langur:
-        agent = open_run(self._settings, run_id, **self._cluster.options | {"store": self._store})
+        agent = open_run(self._settings, run_id, self._cluster.options | {"store": self._store})
         self._graph = agent.graph
         return agent
 

@@ -38,8 +38,6 @@ class Door:
         self._hosts = {f"[{host}]" if ":" in host else host.lower() for host in (*LOOPBACK, *hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self._app(scope, receive, send)
         size = 0
 
         async def receive_within_limit() -> Message:
@@ -55,7 +53,7 @@ class Door:
             await send(message)
 
         app = self._refuse(scope["path"], Headers(scope=scope)) or self._app
-        return await app(scope, receive_within_limit, send_privately)
+        await app(scope, receive_within_limit, send_privately)
 
     def _refuse(self, path: str, headers: Headers) -> JSONResponse | None:
         host = headers.get("host", "").lower()

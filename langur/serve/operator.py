@@ -5,8 +5,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+from langur.agent import Langur
 from langur.llm import LLMConfig
 from langur.llm.config import DEFAULT_MODEL
+from langur.secret import Secret
 from langur.settings import Settings
 from langur.store import open_store
 
@@ -34,6 +36,23 @@ def shared_options(settings: Settings, *, yolo: bool = False) -> dict[str, Any]:
     if yolo:
         options["guard"].approver = lambda call, reason: True
     return options | {"store": open_store(options["store"]), "interactive": False}
+
+
+def open_run(settings: Settings, run_id: str, options: dict[str, Any]) -> Langur:
+    """A stored run, with the operator's connectors and `shared_options`."""
+    return equip(Langur(run_id=run_id, **options), settings, is_new=False)
+
+
+def equip(agent: Langur, settings: Settings, *, is_new: bool) -> Langur:
+    """A secret is an input, so a run gets only those that it has already or, if it is new, could use."""
+    run, plan = agent.graph.run, agent.plan
+
+    def fits(secret: Secret) -> bool:
+        could_use = is_new and run.now is None and (plan is None or secret.name in plan)
+        return could_use or any(grant.name == secret.name for grant in run.secrets.values())
+
+    things = [thing for thing in settings.things() if not isinstance(thing, Secret) or fits(thing)]
+    return agent.use(things)
 
 
 def keep_requests_out_of_the_log() -> None:

@@ -1,6 +1,7 @@
 """The HTTP routes for runs and for conversations."""
 
 import asyncio
+import json
 import time
 from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any
@@ -54,7 +55,7 @@ def run_routes(runs: Runs) -> APIRouter:
 
     @route(router, "GET /v1/runs/{run_id}")
     async def inspect_run(run_id: str) -> protocol.Run:
-        return run_of(runs.read(run_id))
+        return await in_thread(lambda: run_of(runs.read(run_id)))  # a long run takes a while to read
 
     stream = {200: {"description": "Each `data` is an event of /v1/schema", "content": {_EVENTS: {}}}}
 
@@ -62,12 +63,12 @@ def run_routes(runs: Runs) -> APIRouter:
     async def follow_run(
         run_id: str, last_event_id: Annotated[str, Header(pattern=r"^[0-9]{1,12}\.[0-9]{1,12}$")] = "0.0"
     ) -> Response:
-        runs.read(run_id, upto=1)
+        begun = runs.read(run_id, upto=1).graph
         entry, place = map(int, last_event_id.split("."))
 
         async def chunks() -> AsyncIterator[bytes]:
             batch, sent = [], time.monotonic()
-            async for found in runs.follow(run_id, (entry, place)):
+            async for found in runs.follow(begun, (entry, place)):
                 if found:
                     (number, index), event = found
                     data = protocol.line_of(event).rstrip()
@@ -86,7 +87,8 @@ def run_routes(runs: Runs) -> APIRouter:
 
     @route(router, "GET /v1/runs/{run_id}/snapshot")
     async def draw_run(run_id: str) -> Response:
-        return await in_thread(lambda: JSONResponse(protocol.plain(view.snapshot(runs.read(run_id).graph))))
+        snapshot = await in_thread(lambda: json.dumps(view.snapshot(runs.read(run_id).graph)))
+        return Response(snapshot, media_type="application/json")
 
     @route(router, "POST /v1/runs/{run_id}/requests/{call_id}")
     async def answer_request(run_id: str, call_id: str, decision: protocol.Decision) -> protocol.Run:

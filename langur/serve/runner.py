@@ -10,9 +10,8 @@ from langur.agent import Langur
 from langur.errors import Conflict, LangurError, StoreError
 from langur.graph import CognitionGraph
 from langur.runtime import GRACE_SECONDS
-from langur.secret import Secret, scrub
+from langur.secret import scrub
 from langur.serve.history import conclude
-from langur.settings import Settings
 from langur.store import Store
 
 log = logging.getLogger("langur")
@@ -34,24 +33,6 @@ class Runner(Protocol):
 
     async def close(self) -> None:
         """The server is stopping. Leave the runs so that they can be taken up again."""
-
-
-def open_run(settings: Settings, run_id: str, **options: Any) -> Langur:
-    """A stored run, with the operator's connectors, model and guard. Pass `settings.options()` to share those."""
-    options = {**(options or settings.options()), "interactive": False}
-    return equip(Langur(run_id=run_id, **options), settings, is_new=False)
-
-
-def equip(agent: Langur, settings: Settings, *, is_new: bool) -> Langur:
-    """A secret is an input, so a run gets only those that it has already or, if it is new, could use."""
-    run, plan = agent.graph.run, agent.plan
-
-    def fits(secret: Secret) -> bool:
-        could_use = is_new and run.now is None and (plan is None or secret.name in plan)
-        return could_use or any(grant.name == secret.name for grant in run.secrets.values())
-
-    things = [thing for thing in settings.things() if not isinstance(thing, Secret) or fits(thing)]
-    return agent.use(things)
 
 
 @dataclass

@@ -16,7 +16,8 @@ from langur.errors import Conflict, LangurError
 from langur.graph import CognitionGraph, events
 from langur.graph.codec import unpack_event
 from langur.serve.history import ENDED, UNDER_WAY, History, Place, events_in, status_after
-from langur.serve.runner import LocalRunner, Runner, equip, open_run
+from langur.serve.operator import equip, open_run
+from langur.serve.runner import LocalRunner, Runner
 from langur.serve.telling import asking, standing, status_name, tell
 from langur.settings import Settings
 from langur.store import RunInfo, Store
@@ -45,7 +46,7 @@ class Runs:
         self._prefix = f"s{digest(place if '://' in place else str(Path(place).expanduser().resolve()))[:7]}-"
         self._watched: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self.closing = False
-        local = LocalRunner(lambda run_id: open_run(settings, run_id, **options), self.store, slots, self._wake)
+        local = LocalRunner(lambda run_id: open_run(settings, run_id, options), self.store, slots, self._wake)
         self.runner: Runner = local if runner is None else runner
 
     async def resume(self) -> None:
@@ -93,9 +94,9 @@ class Runs:
         self.read(run_id, upto=1)
         return Langur(store=self.store, run_id=run_id).to_json()
 
-    async def follow(self, run_id: str, after: Place) -> AsyncIterator[tuple[Place, protocol.Event] | None]:
-        """The events after that place, until the run ends. None marks each pause."""
-        graph, status, number = self.read(run_id, upto=1).graph, "new", 1
+    async def follow(self, graph: CognitionGraph, after: Place) -> AsyncIterator[tuple[Place, protocol.Event] | None]:
+        """From a run's first entry, the events after that place, until the run ends. None marks each pause."""
+        run_id, status, number = graph.run.id, "new", 1
         while not self.closing:
             changed = self._watched.setdefault(run_id, asyncio.Event())
             entries, blobs = self.store.read(run_id, number)
@@ -118,7 +119,8 @@ class Runs:
                 return
             yield None
             with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), POLL_SECONDS)
+                async with asyncio.timeout(POLL_SECONDS):
+                    await changed.wait()
 
     def _wake(self, run_id: str) -> None:
         if changed := self._watched.pop(run_id, None):

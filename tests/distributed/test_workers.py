@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 import re
+import signal
 import subprocess
 import sys
 from contextlib import asynccontextmanager
@@ -44,6 +45,29 @@ def test_no_effect_is_repeated_or_lost_when_one_worker_is_killed_and_another_pau
     assert outcome["commits by the paused worker after it woke"] == 0
     assert outcome["statuses after the answers"] == {"done": 6}
     assert (outcome["effects"], outcome["effects repeated"], outcome["audit verifies"]) == (120, 0, True)
+
+
+def test_a_call_that_a_paused_worker_had_started_is_in_doubt_and_is_made_once_when_it_wakes(fleet):
+    async def main():
+        fleet.add("one", "pause_then_pay('ann')\npay('bob')")
+        (paused,) = await fleet.hire(1)
+        await TemporalRunner(fleet.settings, fleet.address, silence=3).start("one")
+        await until(lambda: any(step.state == "running" for step in fleet.history("one").graph.steps()))
+        successor = (await fleet.hire(1))[0]
+        taken = await fleet.settled("one")
+        (request,) = taken.graph.requests()
+        assert (request.kind, request.arguments, fleet.effects()) == ("in_doubt", {"what": "ann"}, [])
+
+        paused.send_signal(signal.SIGCONT)
+        await until(fleet.effects)
+        paused.terminate()
+        paused.wait()
+        assert (fleet.history("one").entries, fleet.effects()) == (taken.entries, ["ann"])
+        await fleet.runner.answer("one", request.id, "done", result="ann")
+        assert (await fleet.settled("one")).status == "done"
+        assert (fleet.effects(paused), fleet.effects(successor)) == (["ann"], ["bob"])
+
+    asyncio.run(main())
 
 
 @pytest.mark.parametrize("owned", [True, False])

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import httpx2
 import pytest
+from typer.testing import CliRunner
 
 from langur import Langur, Signal, action
+from langur.cli import app
 from langur.connectors import Workspace
 from langur.guard import Guard
 from langur.protocol import EVENT, MAX_MESSAGE
@@ -103,6 +105,8 @@ def test_a_cancelled_run_does_no_more(api, until, block):
     assert api.post(f"/v1/runs/{id}/requests/any", json={"value": "yes"}).status_code == 409
     assert list(api.events(id))[-1][1] == {"type": "error", "message": "The run was cancelled."}
     assert api.place.effects() == ["pay first"]
+    store = Path(api.place.env["LANGUR_HOME"], "runs.db")
+    assert id in CliRunner().invoke(app, ["runs", "--status", "cancelled", "--store", str(store)]).stdout
 
 
 def test_an_upload_loses_its_approvals_and_its_guard(api, monkeypatch):
