@@ -131,14 +131,17 @@ def _refusal(refusal: Refusal | None) -> dict[str, str] | None:
 
 def _data(values: list[Any], *, whole: bool) -> list[dict[str, Any]]:
     images: list[Image] = []
+    names: dict[bytes, str] = {}
 
     def lift(leaf: Any) -> Any:
         if not isinstance(leaf, bytes):
             return leaf
+        if leaf in names:
+            return names[leaf]
         media_type = next((kind for start, kind in _SIGNATURES.items() if re.match(start, leaf, re.DOTALL)), None)
         if media_type and len(images) < MAX_IMAGES:
             images.append(Image(media_type, b64encode(leaf).decode()))
-            return f"[image {len(images)}]"
+            return names.setdefault(leaf, f"[image {len(images)}]")
         if not whole:
             return f"[{len(leaf):,} bytes, not shown]"
         if media_type:

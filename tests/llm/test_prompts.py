@@ -143,9 +143,19 @@ def test_an_image_anywhere_in_the_data_goes_as_an_image(sent, picture, kind):
         assert '{"shots": ["[image 1]"]}' in request.text
 
 
+def test_the_same_image_is_sent_once(sent):
+    request = sent(think(PNG, [PNG + b"changed", PNG]))
+    assert sum(part["type"] == "image" for part in request.parts) == 2
+    assert '["[image 2]", "[image 1]"]' in request.text
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
-    [([b"%PDF-1.7"], "not a PNG"), ("x" * 2_000_001, "at most 2,000,000"), ([PNG] * 101, "at most 100")],
+    [
+        ([b"%PDF-1.7"], "not a PNG"),
+        ("x" * 2_000_001, "at most 2,000,000"),
+        ([PNG + bytes([n]) for n in range(101)], "at most 100"),
+    ],
     ids=["bytes", "text", "images"],
 )
 def test_think_refuses_what_it_cannot_show_whole(call, data, message):

@@ -36,7 +36,7 @@ def test_only_what_has_come_before_is_marked_for_the_cache():
 
 
 def test_shared_images_take_one_mark():
-    assert len(marked(judge("inputs.shots, inputs.shots, item", shots=[PNG] * 5)[-1])) == 1
+    assert len(marked(judge("inputs.shots, inputs.shots, item", shots=[PNG + bytes([n]) for n in range(5)])[-1])) == 1
 
 
 def test_a_prefix_just_too_short_for_the_cache_is_filled_up():

@@ -30,12 +30,12 @@ _enter = action(untrusted=True, idempotent=True, tags=["act"])
 class Browser(Connector, Settings):
     """A web browser with one current page, so never use it in parallel(). A target is spelt as the page is shown
     ('button "Save"', 'textbox #2'), or is a whole label or text; within='row "Acme"' narrows it. Writes wait for the
-    page and return {"url", "title", "alerts": [the page's alert messages]}: check them after a submit.
+    page and return {"url", "title", "alerts": [the page's alert messages]}.
     Never guess at a page that you were not shown. Open it, then one subtask for each new kind of page:
     subtask(goal, browser.structure(), inputs={"rows": rows, "url": page["url"]}, using=["browser"]). Keep changing
     values out of goal and data, so that its plan is reused. Never one subtask an item: hand on all the items, to be
     looped over where their page is known, and its url to come back to. A subtask does all that it can foresee.
-    Use no think to find controls or to check a submit: that takes a subtask, and code.
+    Use no think to find controls. Use neither think nor subtask to check a submit: assert on alerts, title or has().
     """
 
     off_by_default = ("script",)
