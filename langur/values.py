@@ -147,6 +147,15 @@ def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
     return change(value)
 
 
+def unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An `object_pairs_hook`. Left to itself, `json` keeps the last of two values and says nothing."""
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if fields.setdefault(key, value) != value:
+            raise ValueError(f"The key {key!r} is given twice in one object, with two values.")
+    return fields
+
+
 def to_text(value: Any, *, sort_keys: bool = False) -> str:
     """Data as JSON text for people and hashes. Bytes are named, not shown."""
     return json.dumps(value, ensure_ascii=False, sort_keys=sort_keys, default=_name_bytes)

@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from langur.errors import LangurError, did_you_mean
+from langur.values import unique_fields
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 7 * 86_400, "month": 30 * 86_400}
 
@@ -152,21 +153,14 @@ class Policy(_Part):
             if (suffix := path.suffix.lower()) not in (".toml", ".json"):
                 raise ValueError("Write it as TOML or JSON, and end its name in .toml or .json.")
             source = path.read_text("utf-8-sig")
-            settings = tomllib.loads(source) if suffix == ".toml" else json.loads(source, object_pairs_hook=_once)
+            settings = (
+                tomllib.loads(source) if suffix == ".toml" else json.loads(source, object_pairs_hook=unique_fields)
+            )
             if not isinstance(settings, dict):
                 settings = {"grimdall": settings}
             return cls(**{"name": path.name} | settings)
         except (OSError, ValueError, LangurError) as error:
             raise LangurError(f"The policy file {path} cannot be used. {error}") from None
-
-
-def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    made: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in made:
-            raise ValueError(f"The key {key!r} is given twice.")
-        made[key] = value
-    return made
 
 
 def _explain(error: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from langur.errors import LangurError
 from langur.schemas import conform, describe
+from langur.values import unique_fields
 
 TEXT = {"type": "string"}  # the one schema that is answered in plain text
 
@@ -103,22 +104,13 @@ def _read_json(text: str, schema: dict[str, Any]) -> Any:
     if fenced := _FENCED_JSON.fullmatch(text):
         text = fenced[1]
     try:
-        value = json.loads(text, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite)
+        value = json.loads(text, object_pairs_hook=unique_fields, parse_float=_finite, parse_constant=_finite)
     except (ValueError, RecursionError) as error:
         raise ValueError(
             f"The reply is not valid JSON ({error}). Give one JSON value of the type {describe(schema)}, "
             "with nothing around it."
         ) from None
     return conform(value, schema)
-
-
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in fields:
-            raise ValueError(f"the key {name!r} appears twice")
-        fields[name] = value
-    return fields
 
 
 def _finite(text: str) -> float:

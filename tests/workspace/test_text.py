@@ -98,7 +98,7 @@ def test_json_is_read_as_people_save_it(workspace, put, data):
     [
         ("[1,\n2 3]", "line 2"),
         ("[NaN]", "NaN"),
-        ('{"a": 1, "a": 2}', "'a' two values"),
+        ('{"a": 1, "a": 2}', "'a' is given twice"),
         pytest.param("[" * 500_000, "nested too deeply", id="deep"),
     ],
 )

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from langur.connectors.workspace import delimited, documents
 from langur.connectors.workspace.sheet import Sheet, check_cells
 from langur.connectors.workspace.text import decode
+from langur.values import unique_fields
 
 EXCEL = {".xlsx", ".xlsm"}
 DOCUMENTS = {".pdf", ".docx", *EXCEL}
@@ -103,22 +104,16 @@ def _dump_json(value: object, indent: int | None) -> str:
 
 def _parse_json(text: str, lines_above: int) -> Any:
     try:
-        return json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_unique)
+        return json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=unique_fields)
     except json.JSONDecodeError as error:
         near = text[max(error.pos - 20, 0) : error.pos + 20]
         where = f"line {lines_above + error.lineno}, column {error.colno}"
         raise ValueError(f"is not valid JSON at {where}, near {near!r}: {error.msg}.") from error
+    except ValueError as error:
+        raise ValueError(f"is not valid JSON. {error}") from error
     except RecursionError as error:
         raise ValueError("is nested too deeply.") from error
 
 
 def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"holds {name}, which JSON does not allow. Write null in its place.")
-
-
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if found.setdefault(key, value) != value:
-            raise ValueError(f"gives the key {key!r} two values in one object. Remove one.")
-    return found
+    raise ValueError(f"It holds {name}. Write null in its place.")
