@@ -11,6 +11,7 @@ from langur.cli.screen import say
 from langur.errors import LangurError, StoreError
 from langur.graph import CognitionGraph
 from langur.graph.nodes import Request
+from langur.schemas import describe
 from langur.settings import Settings
 
 _SPEAKING = ("ask", "terminal.input", "terminal.output")
@@ -53,8 +54,9 @@ def settle_requests(agent: Langur) -> bool:
 
 
 def hint(request: Request) -> str:
-    from_kind = {"in_doubt": "retry, done or fail", "budget": "new limits, such as steps=500 cost=2"}
-    return "your reply" if request.kind == "question" else from_kind.get(request.kind, "yes or no")
+    by_kind = {"in_doubt": "retry, done or fail", "budget": "new limits, such as steps=500 cost=2"}
+    wanted = describe(schema_of(request))
+    return by_kind.get(request.kind) or {"bool": "yes or no", "str": "your reply"}.get(wanted, f"a value of {wanted}")
 
 
 def read_answer(agent: Langur, request: Request, text: str) -> Any:

@@ -16,8 +16,14 @@ from langur.store import Store, open_store
 
 
 def open_agent(target: str, settings: Settings, named: Settings, pairs: list[str] | None, *, fresh: bool) -> Langur:
-    if not names_a_file(target):
+    if not _names_a_file(target):
         return Langur(target, inputs=read_inputs(pairs, {}), **settings.options()).use(settings.things())
+    if target.lower().endswith(".py"):
+        try:
+            plan = _read(target).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise LangurError(f"{target} is not text in UTF-8.") from None
+        return Langur(plan=plan, inputs=read_inputs(pairs, {}), **settings.options()).use(settings.things())
 
     saved = open_file(target, settings, named)
     run = saved.graph.run
@@ -32,17 +38,14 @@ def open_agent(target: str, settings: Settings, named: Settings, pairs: list[str
 
 
 def open_file(path: str, settings: Settings, named: Settings, **more: Any) -> Langur:
-    try:
-        document, sealed = Document.from_json(Path(path).expanduser().read_bytes(), path)
-    except OSError as error:
-        raise LangurError(f"{path} cannot be read: {error.strerror}.") from None
+    document, sealed = Document.from_json(_read(path), path)
     options = _options(document, settings, named, own=sealed)
     return Langur.load(path, use=_things(document, settings, named), **options, **more)
 
 
 def open_run(name: str, settings: Settings, named: Settings) -> Langur:
     store = open_store(settings.store_location)
-    run = find_run(name, store)
+    run = _find_run(name, store)
     entries, blobs = store.read(run)
     document, _ = Document.from_json(entries[0], f"The run {run!r}", blobs)
     options: dict[str, Any] = _options(document, settings, named, own=True) | {"store": store}
@@ -54,14 +57,14 @@ def look_at(source: str, settings: Settings) -> Langur:
     if _is_a_file(source):
         return Langur.load(source)
     store = open_store(settings.store_location)
-    return Langur(run_id=find_run(source, store), store=store)
+    return Langur(run_id=_find_run(source, store), store=store)
 
 
 def open_either(source: str, settings: Settings, named: Settings) -> Langur:
     return (open_file if _is_a_file(source) else open_run)(source, settings, named)
 
 
-def find_run(name: str, store: Store) -> str:
+def _find_run(name: str, store: Store) -> str:
     ids = [run.id for run in store.runs()]
     found = [name] if name in ids else ids[:1] if name == "last" else [id for id in ids if name and id.startswith(name)]
     if len(found) != 1:
@@ -70,15 +73,22 @@ def find_run(name: str, store: Store) -> str:
     return found[0]
 
 
-def names_a_file(target: str) -> bool:
+def _read(path: str) -> bytes:
+    try:
+        return Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise LangurError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _names_a_file(target: str) -> bool:
     """A mistyped `plan.json` must not go to the model as a task, but `Summarise sales.json` must."""
     path = os.path.expanduser(target)
     like_a_path = len(target.split()) == 1 or os.path.isdir(os.path.dirname(path))
-    return os.path.isfile(path) or (like_a_path and target.lower().endswith(".json"))
+    return os.path.isfile(path) or (like_a_path and target.lower().endswith((".json", ".py")))
 
 
 def _is_a_file(source: str) -> bool:
-    return source != "last" and names_a_file(source)
+    return source != "last" and _names_a_file(source)
 
 
 # What an agent was saved with gives way to the command line, but not to a langur.toml that lies where it is run.

@@ -28,7 +28,7 @@ def _one(kind: Any, metavar: str, help: str, *names: str) -> Any:
     return Annotated[kind | None, Option(*names, metavar=metavar, help=help)]
 
 
-Target = Annotated[str, Argument(metavar="TASK-OR-FILE", help="A task in words, or a saved agent's file.")]
+Target = Annotated[str, Argument(metavar="TASK-OR-FILE", help="A task in words, a saved agent, or a plan's .py file.")]
 Source = Annotated[str, Argument(metavar="RUN-OR-FILE", help="A run's id, `last`, or a saved agent's file.")]
 RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, the start of it, or `last`.")]
 Inputs = Annotated[

@@ -1,5 +1,6 @@
 """Running an agent for a command, and saying how it ended."""
 
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -33,8 +34,7 @@ def run_agent(agent: Langur, *, plan_only: bool = False, yes: bool = False, save
         if save:
             with exit_on_error(Exit.FAILED):
                 agent.save(save)
-            say(f"Saved to {save}.", "dim")
-    return _report(agent, status, error)
+    return _report(agent, status, error, save)
 
 
 def outcome(agent: Langur, status: str) -> dict[str, Any]:
@@ -78,7 +78,7 @@ def _run(agent: Langur, progress: Progress, *, yes: bool) -> str:
             return status
 
 
-def _report(agent: Langur, status: str, error: LangurError | None) -> Exit:
+def _report(agent: Langur, status: str, error: LangurError | None, saved: Path | None) -> Exit:
     usage, run, text = agent.result.usage, agent.run_id, None
     figures = count(usage.model_calls, "model call"), count(usage.tokens, "token") * bool(usage.tokens)
     spent = ", ".join(filter(None, (*figures, money(usage.cost) if usage.cost else "")))
@@ -87,7 +87,8 @@ def _report(agent: Langur, status: str, error: LangurError | None) -> Exit:
         text = agent.result.value
     elif status == "planned":
         say(str(Review.of(agent.graph)))
-        say(f"Planned: {spent}. To run it: langur resume {run}", "dim")
+        command = f"run {shlex.quote(str(saved))}" if saved else f"resume {run}"
+        say(f"Planned: {spent}. To run it: langur {command}", "dim")
         text = agent.plan
     elif status == "waiting":
         for request in agent.requests:
@@ -97,6 +98,8 @@ def _report(agent: Langur, status: str, error: LangurError | None) -> Exit:
         complain(error)
     else:
         say("Interrupted." if status == "interrupted" else "Nothing was changed.", "yellow")
+    if saved and status != "planned":
+        say(f"Saved to {saved}.", "dim")
     if status in ("failed", "interrupted", "declined") and agent.plan:
         say(f"To go on: langur resume {run}", "dim")
     report(outcome(agent, status) | {"error": error and str(error)}, text)

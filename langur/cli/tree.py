@@ -111,7 +111,8 @@ class _Sharing:
         with self._canvas.lock:
             if text:
                 self._canvas.wipe()
-                unfinished = self._whole_lines and not text.endswith("\n")
+                is_bar = text.startswith("\r")  # of a download, say, which writes its line again and again
+                unfinished = (self._whole_lines or is_bar) and not text.endswith("\n")
                 self._canvas.taken_until = float("inf") if unfinished else time.monotonic() + _PAUSE
             written = self._stream.write(text)
             self._stream.flush()

@@ -1,6 +1,7 @@
 """The commands around `run`, with no terminal."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -140,6 +141,10 @@ def test_doctor_names_each_fault(langur):
     assert ill.exit_code == 1
     assert [one["subject"] for one in json.loads(ill.stdout) if one["state"] == "fault"] == ["settings", "model"]
     assert langur("doctor").exit_code == 0
+
+
+def test_doctor_keeps_the_lines_of_its_advice(langur):
+    assert len(re.findall(r"^ +- ", langur("doctor").stdout, re.MULTILINE)) > 1
 
 
 def test_a_piped_chat_builds_on_results_and_stops_at_a_failure(langur, monkeypatch):

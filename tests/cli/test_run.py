@@ -59,8 +59,25 @@ def test_plan_only_runs_nothing_and_its_save_runs_elsewhere_without_a_model(run)
     ended = run("agent.json", "--workspace", "other")
 
     assert (planned.exit_code, planned.stdout) == (0, NOTE + "\n")
+    assert planned.stderr.endswith("To run it: langur run agent.json\n")
     assert ended.exit_code == 0
     assert list(Path().glob("*/note.txt")) == [Path("other/note.txt")]
+
+
+def test_a_plan_is_written_out_edited_and_run_without_a_model(langur, run, save):
+    save(NOTE)
+    langur("show", "agent.json", "-o", "plan.py")
+    Path("plan.py").write_text(Path("plan.py").read_text().replace('"hi"', "inputs.text"), encoding="utf-8-sig")
+
+    assert run("plan.py", "-w", "files", "-i", "text=bye").stdout == "Noted.\n"
+    assert Path("files/note.txt").read_text() == "bye"
+
+
+@pytest.mark.parametrize(("kind", "hint"), [("bool", "yes or no"), ("str", "your reply"), ("int", "a value of int")])
+def test_a_question_that_waits_says_what_it_takes(run, save, kind, hint):
+    save(f'ask("Well?", returns={kind})')
+
+    assert f"To answer with {hint}: langur answer" in run("agent.json").stderr
 
 
 def test_a_finished_run_is_repeated_only_when_asked(run, save):
@@ -101,6 +118,7 @@ def test_an_input_of_a_saved_agent_keeps_its_type(run, save):
     ("arguments", "message"),
     [
         (["missing.json"], "missing.json cannot be read"),
+        (["missing.py"], "missing.py cannot be read"),
         (["files/my plan.json"], "my plan.json cannot be read"),
         (["broken.json"], "not a saved Langur agent"),
         ([" "], "cannot be empty"),

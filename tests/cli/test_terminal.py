@@ -7,13 +7,19 @@ from model_server import ModelServer, fenced
 NOTE = 'workspace.write_file("note.txt", "hi")\nreturn "Noted."'
 MODEL = ["--model", "openai-generic/local"]
 TOOLS = """
-import os, time
+import os, sys, time
 from langur import action
 
 @action()
 def linger() -> None:
     while not os.path.exists("go"):
         time.sleep(0.02)
+
+@action(effect="read")
+def download() -> None:
+    for text in ("\\r10%", "\\r90%", "\\n"):
+        sys.stderr.write(text)
+        time.sleep(0.3)
 """
 
 
@@ -64,6 +70,15 @@ def test_ctrl_c_at_an_approval_approves_nothing(terminal, save):
 
     assert terminal("run", "agent.json", "-y").expect("[a]llow").type("\x03").end() == 130
     assert Path("files/old.txt").exists()
+
+
+def test_the_tree_leaves_a_progress_bar_on_its_line(terminal):
+    Path("tools.py").write_text(TOOLS)
+    Path("plan.py").write_text("download()")
+    session = terminal("run", "plan.py", "--import", "tools")
+
+    assert session.end() == 0
+    assert "10%90%" in session.screen
 
 
 def test_a_budget_is_raised_at_the_terminal(terminal, save):

@@ -10,5 +10,9 @@ def doctor(path: options.SettingsFile = None, as_json: options.Json = False) -> 
     from langur.cli.checkup import findings
 
     found = list(findings(path))
-    report([one._asdict() for one in found], columns([list(one) for one in found]))
+    table = []
+    for state, subject, detail in found:
+        first, *rest = detail.split("\n")
+        table += [[state, subject, first], *(["", "", line] for line in rest)]
+    report([one._asdict() for one in found], columns(table))
     raise typer.Exit(Exit.FAILED if any(one.state == "fault" for one in found) else Exit.DONE)

@@ -23,7 +23,7 @@ def run(
     save: options.Save = None,
     as_json: options.Json = False,
 ) -> None:
-    """Plan and run a task, or run a saved agent.
+    """Plan and run a task, or run a saved agent or a plan.
 
     Exit codes: 0 done, 1 failed, 2 wrong usage, 3 waiting for an answer, 130 interrupted.
     """
