@@ -43,7 +43,8 @@ def _serve(weights: Path, context: int, threads: int | None) -> tuple[Engine, An
     # llama.cpp fills memory for all of the context that is asked for, also where the model cannot use it.
     params.n_ctx = max(_LEAST_CONTEXT, min(context, trained_context(weights) or context))
     params.n_batch = params.n_ubatch = 128  # a cancelled call, and an exit, wait for the batch under way
-    cores = min(threads or psutil.cpu_count(logical=False) or 1, os.cpu_count() or 1)
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = min(threads or psutil.cpu_count(logical=False) or 1, usable)  # surplus threads spin, and all but stall it
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
     params.ui = params.endpoint_slots = params.warmup = False
