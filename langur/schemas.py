@@ -10,6 +10,7 @@ Schema = dict[str, Any]
 _NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 _TYPES: dict[type, str] = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 _TYPES |= {list: "array", dict: "object"}
+_NOT_TEXT = ("integer", "number", "boolean", "array", "object")
 _SIMPLE = frozenset(
     {"type", "anyOf", "enum", "items", "properties", "required", "additionalProperties"}
     | {"title", "description", "default"}
@@ -23,8 +24,11 @@ def checker(root: Schema) -> Callable[[Any, Any], None]:
 
     def check(value: Any, part: Any) -> None:
         nonlocal validator
-        if _plainly_fits(value, part):  # spares most plans the import below
+        # These two spare most runs the import below, which takes seconds where Jupyter is installed.
+        if _plainly_fits(value, part):
             return
+        if isinstance(value, str) and isinstance(part, dict) and part.get("type") in _NOT_TEXT:
+            raise ValueError(f"{preview(repr(value), 300)} is not of type {part['type']!r}")
         from jsonschema import Draft202012Validator, exceptions, validators
         from referencing import Registry
         from referencing.exceptions import Unresolvable

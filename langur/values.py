@@ -182,6 +182,13 @@ def preview(value: Any, limit: int = 2000) -> str:
     return f"{text[:limit]}… [cut: {size}{len(text):,} characters in all]"
 
 
+def call_text(action: str, arguments: Mapping[str, Any], limit: int) -> str:
+    """A call for a person to read. Each argument is cut by itself, so that a long one hides no other."""
+    names = (name if name.isidentifier() else to_text(name) for name in arguments)
+    shown = (f"{name}={preview(to_text(value), limit)}" for name, value in zip(names, arguments.values(), strict=True))
+    return f"{action}({', '.join(shown)})"
+
+
 def is_small(value: Any) -> bool:
     """Whether this is data already, cannot be changed, and is its own `brief`."""
     kind = type(value)

@@ -15,17 +15,7 @@ MAX_CHARACTERS = 4_000_000
 MAX_NESTING = 200
 
 _ALLOWED = (
-    *(
-        ast.Module,
-        ast.Assign,
-        ast.AugAssign,
-        ast.AnnAssign,
-        ast.Expr,
-        ast.If,
-        ast.For,
-        ast.Break,
-        ast.Continue,
-    ),
+    *(ast.Module, ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.If, ast.For, ast.Break, ast.Continue),
     *(ast.Assert, ast.Return, ast.Pass, ast.Delete, ast.Import, ast.ImportFrom, ast.alias),
     *(ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.IfExp, ast.NamedExpr, ast.Lambda, ast.Call),
     *(ast.Dict, ast.Set, ast.List, ast.Tuple, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),

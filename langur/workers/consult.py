@@ -58,7 +58,10 @@ async def consult(
         if reusable:
             run.emit(Replied(Reply(key=key, node=node, value=value)))
         return value
-    raise (refused if isinstance(refused, PlanError) else ModelError(f"The model gave no usable reply: {refused}"))
+    if not isinstance(refused, PlanError):
+        raise ModelError(f"The model gave no usable reply: {refused}")
+    refused.args = (f"{model.name} wrote no plan that can run. In its last try, {refused}",)
+    raise refused
 
 
 async def _call(run: Run, model: Model, node: str, prompt: Prompt) -> str:

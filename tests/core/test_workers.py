@@ -91,7 +91,7 @@ def test_a_refused_plan_goes_back_with_its_error_a_bounded_number_of_times():
     assert "line 3" in model.prompts[1].refusal.error
 
     agent, world, model = scripted(*["a = note(b)\nb = note(a)"] * 9)
-    with pytest.raises(PlanError, match="'b' is used before"):
+    with pytest.raises(PlanError, match=r"scripted/model wrote no plan.*line 1: 'b' is used before"):
         agent.run()
     assert (len(model.prompts), world.notes) == (3, [])
 

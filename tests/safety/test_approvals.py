@@ -131,3 +131,13 @@ def test_every_step_is_audited_and_a_saved_agent_keeps_its_guard(tmp_path):
         Langur.from_json(agent.to_json(), use=world.actions()).run()
     guard.audit.verify()
     assert (world.notes, len(guard.audit)) == ([0, 1], 3)
+
+
+def test_a_long_argument_hides_no_other_from_the_person():
+    @action(needs_approval=True)
+    def send(body: str, to: str) -> None: ...
+
+    (request,) = Langur(plan='send("x" * 5000, "ann")').use(send).run().requests
+
+    assert request.message.startswith('Allow send(body="xxx')
+    assert 'characters in all], to="ann")?' in request.message

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -19,27 +19,8 @@ from langur.plan.pure.sets import FrozenSet, Set, ordering
 
 # The methods that change their owner. The compiler orders a plan's code by this list.
 MUTATORS = frozenset(
-    {
-        "append",
-        "extend",
-        "insert",
-        "remove",
-        "pop",
-        "clear",
-        "sort",
-        "reverse",
-        "update",
-        "setdefault",
-        "popitem",
-    }
-    | {
-        "add",
-        "discard",
-        "subtract",
-        "difference_update",
-        "intersection_update",
-        "symmetric_difference_update",
-    }
+    {"append", "extend", "insert", "remove", "pop", "clear", "sort", "reverse", "update", "setdefault", "popitem"}
+    | {"add", "discard", "subtract", "difference_update", "intersection_update", "symmetric_difference_update"}
 )
 
 
@@ -221,5 +202,6 @@ def record(owner: Any) -> dict[str, Any]:
     return owner
 
 
+@cache
 def method_names() -> set[str]:
     return {name for members in (*_MEMBERS.values(), _MATCH) for name in members}

@@ -112,11 +112,7 @@ class _Execution(Worker):
             self._steps.gate.provenance.finished(step)
         else:
             fault = Fault(
-                error=step.error or "",
-                line=step.line,
-                step=step.id,
-                untrusted=step.untrusted,
-                severity=step.severity,
+                error=step.error or "", line=step.line, step=step.id, untrusted=step.untrusted, severity=step.severity
             )
             machine.fail(Failure(call.position, step.task, fault, call.lanes))
         return True

@@ -7,7 +7,7 @@ from langur.graph.events import Denied
 from langur.inputs import revealer
 from langur.plan.machine import Call
 from langur.provenance import Provenance
-from langur.values import copy_data, digest, map_leaves, preview
+from langur.values import call_text, copy_data, digest, map_leaves
 from langur.work import Run
 from langur.workers.execute.attempts import Failed
 from langur.workers.execute.ledger import briefly
@@ -63,7 +63,7 @@ class Gate:
         why = None
         if decision is None or decision.verdict == "ask":
             reason = run.guards.judge(described).reason
-            message = f"Allow {name}(**{preview(call.arguments, 1000)})? {reason}"
+            message = f"Allow {call_text(name, call.arguments, 1000)}? {reason}"
             request = run.request("approval", call.id, message, action=name, arguments=call.arguments)
             decision, why = await run.guards.admit(described, answer=request.answer), request.detail
         if decision.verdict != "allow":

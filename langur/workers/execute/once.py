@@ -2,18 +2,17 @@
 
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 
 from langur.graph.events import Noted, StepMatched
 from langur.plan.machine import Call
-from langur.values import preview
+from langur.values import call_text
 from langur.work import Run
 from langur.workers.execute.attempts import Failed
 from langur.workers.execute.earlier import Earlier, Match
 from langur.workers.execute.ledger import Ledger, briefly
 
-
-def _shown(action: str, arguments: object) -> str:
-    return f"{action}(**{preview(arguments, 500)})"
+_shown = partial(call_text, limit=500)
 
 
 class Once:
