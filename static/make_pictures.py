@@ -1,16 +1,21 @@
-"""Make the pictures in this folder: python static/make_pictures.py. It needs Playwright, and chromium on PATH.
+"""Make the pictures in this folder: python static/make_pictures.py.
 
+It needs Playwright, the `serve` extra, and chromium on PATH.
 The runs are real, on the examples' files. The model is a scripted one that takes a set time to answer.
 """
 
 import asyncio
 import re
 import runpy
+import secrets
 import shutil
+import subprocess
+import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
 from langur import Langur, Signal, view
 from langur.connectors import Workspace
@@ -28,6 +33,14 @@ for path in workspace.list_files("quizzes/*.txt"):
 workspace.write_table("grades.csv", grades)
 return f"Graded {len(grades)} quizzes."
 """
+SERVED = {
+    "List the invoice files": 'return workspace.list_files("invoices/*.csv")',
+    "Delete the files before October": """for path in workspace.list_files("invoices/*.csv"):
+    if path < "invoices/2026-10":
+        workspace.delete_file(path)
+return "Deleted the old files."
+""",
+}
 
 
 async def grade(instruction: str, data: list[str]) -> dict[str, object]:
@@ -54,27 +67,44 @@ def planned_invoices(scratch: Path) -> Langur:
     return agent
 
 
+def shoot_viewer(page: Page, agent: Langur, name: str, step: str = "") -> None:
+    page.set_content(view.html(agent.graph))
+    if step:
+        page.fill("#search", step)
+        page.press("#search", "Enter")
+        page.press("#search", "Escape")
+        page.evaluate("document.activeElement.blur()")
+    page.screenshot(path=HERE / name)
+
+
+def shoot_server(page: Page, scratch: Path) -> None:
+    token, folder = secrets.token_hex(), workspace("invoices", scratch).path
+    command = [sys.executable, "-m", "langur", "serve", "--port", "0"]
+    env = {"LANGUR_HOME": str(scratch / "home"), "LANGUR_TOKEN": token}
+    with subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stderr
+            url, headers = server.stderr.readline().split()[-1], {"Authorization": f"Bearer {token}"}
+            for task, plan in SERVED.items():
+                page.request.post(f"{url}/v1/runs", headers=headers, data={"task": task, "plan": plan})
+            page.goto(f"{url}/#token={token}")
+            expect(page.locator("#runs [data-status]")).to_have_text(["waiting", "done"])
+            expect(page.frame_locator("#viewer").locator("#status")).to_have_text("waiting")
+            page.screenshot(path=HERE / "server.png")
+        finally:
+            server.terminate()
+
+
 def main() -> None:
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, sync_playwright() as playwright:
         graded_quizzes(Path(scratch, "first"))  # so that loading the model's runtime is not in the timeline
         quizzes, invoices = graded_quizzes(Path(scratch)), planned_invoices(Path(scratch))
-    (HERE / "invoices.svg").write_text(view.svg(invoices.graph), encoding="utf-8")
-    with sync_playwright() as playwright:
+        (HERE / "invoices.svg").write_text(view.svg(invoices.graph), encoding="utf-8")
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for name, agent, scheme, step in [
-            ("viewer", quizzes, "light", "path[0].grade"),
-            ("viewer-dark", quizzes, "dark", "path[0].grade"),
-            ("plan", invoices, "light", ""),
-        ]:
-            size = {"width": 1280, "height": 860}
-            page = browser.new_page(viewport=size, device_scale_factor=1.5, color_scheme=scheme, offline=True)
-            page.set_content(view.html(agent.graph))
-            if step:
-                page.fill("#search", step)
-                page.press("#search", "Enter")
-                page.press("#search", "Escape")
-                page.evaluate("document.activeElement.blur()")
-            page.screenshot(path=HERE / f"{name}.png")
+        new_page = partial(browser.new_page, viewport={"width": 1280, "height": 860}, device_scale_factor=1.5)
+        shoot_viewer(new_page(offline=True), quizzes, "viewer.png", "path[0].grade")
+        shoot_viewer(new_page(offline=True, color_scheme="dark"), invoices, "plan.png")
+        shoot_server(browser.new_page(viewport={"width": 1400, "height": 860}), Path(scratch, "served"))
 
 
 if __name__ == "__main__":

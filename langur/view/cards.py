@@ -35,10 +35,13 @@ def face(scene: Scene, item: Item) -> dict[str, Any]:
 
 
 def given(step: Step) -> dict[str, Any]:
-    """A step's arguments, without the JSON Schema that `returns=` became: the plan's text says that better."""
-    if step.action in ("think", "ask", "subtask"):
-        return {key: value for key, value in step.arguments.items() if key != "returns"}
-    return step.arguments
+    """A step's arguments as the plan wrote them: `*data` one by one, and not the JSON Schema that `returns=` became."""
+    if step.action not in ("think", "ask", "subtask"):
+        return step.arguments
+    arguments = {key: value for key, value in step.arguments.items() if key != "returns"}
+    if isinstance(arguments.get("data"), list):
+        arguments |= {f"data[{place}]": value for place, value in enumerate(arguments.pop("data"))}
+    return arguments
 
 
 def _two_lines(text: str) -> tuple[str, str]:

@@ -44,7 +44,8 @@ def test_selecting_a_step_shows_its_arguments_result_and_sources(show, support):
     expect(page.locator(".line.current")).to_contain_text("Draft a reply")
     page.locator(".run", has_text="n[3].think").click()
 
-    for text in ("complaint number 3", "So sorry", "1 model call", "untrusted"):
+    expect(page.locator("#details dd")).to_have_text(["Draft a reply", "Be kind", "complaint number 3"])
+    for text in ("So sorry", "1 model call", "untrusted"):
         expect(page.locator("#details")).to_contain_text(text)
     page.locator(".part", has_text="Takes values from").get_by_text("policy").click()
     assert selected(page) == "policy"
@@ -116,6 +117,8 @@ def test_a_failed_run_opens_on_the_step_that_failed(show, support):
     expect(page.locator("#status")).to_have_text("failed")
     expect(page.locator(".facts")).to_contain_text("n[2].text")
     expect(page.locator("#details .alert")).to_have_text("OSError: the line is down")
+    page.set_viewport_size({"width": 1400, "height": 920})
+    expect(node(page, "return")).to_be_in_viewport(ratio=1)
 
 
 def test_a_waiting_run_opens_on_its_question(show, support):
@@ -171,7 +174,7 @@ def test_the_policy_refuses_any_other_script(browser, support):
     assert page.evaluate("window.ran") is None
 
 
-def test_a_new_snapshot_keeps_selection_folds_and_zoom(page, support):
+def test_a_new_snapshot_keeps_selection_folds_and_zoom_unless_it_is_of_another_run(page, support):
     agent = support(until=Signal.PLAN_DONE)
     listen = "<script>onmessage = (event) => { window.heard = event.data.type }</script>"
     page.set_content(listen + view.inline(agent.graph)._repr_html_())
@@ -183,14 +186,17 @@ def test_a_new_snapshot_keeps_selection_folds_and_zoom(page, support):
     before = camera(frame)
 
     agent.run()
-    page.evaluate(
-        "snapshot => frames[0].postMessage({type: 'langur:snapshot', snapshot}, '*')", view.snapshot(agent.graph)
-    )
+    post = "snapshot => frames[0].postMessage({type: 'langur:snapshot', snapshot}, '*')"
+    page.evaluate(post, view.snapshot(agent.graph))
 
     expect(frame.locator("#status")).to_have_text("done")
     expect(frame.locator("#details")).to_contain_text("Be kind")
     expect(node(frame, "n[*].text")).to_have_count(0)
     assert (selected(frame), camera(frame)) == ("policy", before)
+
+    page.evaluate(post, view.snapshot(support(broken=2).graph))
+    expect(frame.locator("#status")).to_have_text("failed")
+    assert selected(frame) == "n[*].text" and camera(frame) != before
 
 
 def test_the_page_and_the_svg_put_each_node_in_the_same_place(show, support):

@@ -106,7 +106,7 @@ function requestForm(run, request) {
 async function show(id, signal) {
   const [run, drawn] = await Promise.all([get(`/${id}`, signal), get(`/${id}/snapshot`, signal)]);
   signal.throwIfAborted();
-  snapshot = drawn;
+  snapshot = { ...drawn, requests: [] }; // the forms above the viewer show those
   draw();
   stamp(byId("status"), run.status);
   byId("id").textContent = id;

@@ -4,7 +4,7 @@ const byId = (id) => document.getElementById(id);
 const URGENT = ["failed", "in_doubt", "waiting", "running"];
 const STATES = { in_doubt: "in doubt", draft: "not checked yet", new: "not planned yet", pending: "to do" };
 
-/** What is on show. Everything but `data` and `nodes` outlives a new snapshot. */
+/** What is on show. Everything but `data` and `nodes` outlives a new snapshot of the same run. */
 const view = {
   data: null,
   nodes: new Map(),

@@ -65,7 +65,11 @@ function culprit() {
 
 function take(data) {
   if (data?.format !== FORMAT) throw new Error(`This viewer draws snapshots of format ${FORMAT}.`);
-  const first = !view.data;
+  const first = view.data?.run !== data.run;
+  if (first) {
+    Object.assign(view, { selected: null, folds: new Map(), chosen: new Map() });
+    camera.moved = false;
+  }
   Object.assign(view, { data, nodes: index(data) });
   picture = arrange();
   drawHeader(data);
@@ -76,13 +80,15 @@ function take(data) {
   else draw(false);
 }
 
-/** Until the reader moves the graph or selects in it, keep it fitted. */
+/** Until the reader moves the graph, keep it fitted. With a node selected, only a change of size fits it again. */
 function measure() {
   const unseen = !camera.width || !camera.height; // as in a frame that is hidden at first
   const { width, height } = stage.getBoundingClientRect();
+  const resized = width !== camera.width || height !== camera.height;
   Object.assign(camera, { width, height });
-  if (unseen || !(camera.moved || view.selected)) fit();
-  if (unseen && view.nodes.has(view.selected)) bringIntoView(boxFor(view.nodes.get(view.selected)));
+  if (!unseen && (camera.moved || (view.selected && !resized))) return;
+  fit();
+  if (view.nodes.has(view.selected)) bringIntoView(boxFor(view.nodes.get(view.selected)));
 }
 
 function switchTheme() {
