@@ -18,7 +18,7 @@ from langur.graph.codec import unpack_event
 from langur.serve.history import ENDED, UNDER_WAY, History, Place, events_in, status_after
 from langur.serve.operator import equip, open_run
 from langur.serve.runner import LocalRunner, Runner
-from langur.serve.telling import asking, standing, status_name, tell
+from langur.serve.telling import asking, ending, status_name, tell
 from langur.settings import Settings
 from langur.store import RunInfo, Store
 from langur.values import digest
@@ -115,7 +115,7 @@ class Runs:
             number += len(entries)
             if status in ENDED:
                 if last > after:
-                    yield last, standing(History(graph, status, number))
+                    yield last, ending(History(graph, status, number))
                 return
             yield None
             with suppress(TimeoutError):

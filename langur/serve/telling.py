@@ -29,7 +29,7 @@ def tell(event: events.Event, graph: CognitionGraph) -> protocol.Event | None:
 
 def asking(request: Request) -> protocol.AskUser:
     schema = schema_of(request)
-    options = ["yes", "no"] if schema == YES_OR_NO else [as_text(one) for one in schema.get("enum", ())] or None
+    options = ["yes", "no"] if schema == YES_OR_NO else [_as_text(one) for one in schema.get("enum", ())] or None
     return protocol.AskUser(
         call_id=request.id,
         question=request.message,
@@ -43,19 +43,16 @@ def asking(request: Request) -> protocol.AskUser:
 
 def turn(graph: CognitionGraph) -> protocol.Turn:
     result = Result.of(graph)
-    text, usage = "" if result.value is None else as_text(result.value), result.usage
+    text, usage = "" if result.value is None else _as_text(result.value), result.usage
     return protocol.Turn(
         text=text, value=result.value, run_id=graph.run.id, context_tokens=usage.input_tokens, cost_usd=usage.cost
     )
 
 
-def standing(history: History) -> protocol.Event:
-    """Where a run stands: a closing event if it has ended."""
+def ending(history: History) -> protocol.Closing:
     if history.status == "done":
         return turn(history.graph)
-    if history.status in ENDED:
-        return protocol.Error(message=history.error or "The run was cancelled.")
-    return protocol.StatusChanged(status=status_name(history.status))
+    return protocol.Error(message=history.error or "The run was cancelled.")
 
 
 def run_of(history: History) -> protocol.Run:
@@ -77,5 +74,5 @@ def status_name(stored: str) -> protocol.Status:
     return cast(protocol.Status, _STATUSES.get(stored, stored))
 
 
-def as_text(value: Any) -> str:
+def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else to_text(value)
