@@ -184,5 +184,5 @@ def test_each_log_record_is_one_harmless_line(caplog):
 
 def test_tracing_without_the_extra_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "opentelemetry.trace", None)
-    with pytest.raises(LangurError, match=r"\.\[otel\]"):
+    with pytest.raises(LangurError, match=r"otel. extra.*install.*opentelemetry-api"):
         trace(Langur("Look"))
