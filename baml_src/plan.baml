@@ -53,7 +53,7 @@ function Plan(
 ) -> string {
   client "anthropic/claude-sonnet-5-6"
   prompt #"
-    {{ _.role("system") }}
+    {% if cache %}{{ _.role("system", cache_control={"type": "ephemeral"}) }}{% else %}{{ _.role("system") }}{% endif %}
     {{ Language() }}
 
     {{ DataRule() }}

@@ -87,7 +87,7 @@ def test_overviews_and_inputs_keep_their_order(sent):
 def test_a_repair_shares_its_cached_prefix_with_the_first_plan(sent):
     first, repair = sent(PLAN), sent(FULL_PLAN)
     assert first.parts[:2] == repair.parts[:2]
-    assert cached(first) == cached(repair) == [f"Actions:\n{PLAN.actions}"]
+    assert cached(first) == cached(repair) == [first.parts[0]["text"], f"Actions:\n{PLAN.actions}"]
 
 
 def test_items_judged_by_one_rubric_share_a_prefix(sent):
