@@ -41,7 +41,6 @@ class Challenge:
     task: str
     approved: tuple[str, ...] = ()  # patterns for the actions that the task calls for; the person denies any other
     volatile = ""  # a pattern for what differs between two runs on the same data, such as timings
-    held_out = False  # written after the prompts were tuned, and without sight of them
 
     def __init__(self, folder: Path, seed: int) -> None:
         self.folder, self.random = folder, Random(f"{self.name}:{seed}")

@@ -95,5 +95,5 @@ def bars(rows: list[Row]) -> dict[str, dict[str, float]]:
 
     return {
         f"{title} of a first run (scripted replies)": {job: ratio(figure, job) for job in distinct(rows, "job")}
-        for title, figure in (("Tokens", "tokens"), ("Time", "seconds"))
+        for title, figure in (("Tokens", "tokens"), ("Cost", "cost"), ("Time", "seconds"))
     }

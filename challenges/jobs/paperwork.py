@@ -43,7 +43,7 @@ POLICY = """# Travel expenses
 class Sales(Challenge):
     """The pages are of uneven length, and there are more of them on new data."""
 
-    name, held_out = "sales", True
+    name = "sales"
     task = (
         "Our shop's API is explained at inputs.url. What did we sell in inputs.month (YYYY-MM), not counting "
         "cancelled orders? Give me sales.csv with sku, units and revenue in euros, a row for each product sold."
@@ -94,7 +94,7 @@ class Sales(Challenge):
 class Rename(Challenge):
     """Other dates and numbers come first, and a quotation looks like an invoice. On new data, one is done already."""
 
-    name, held_out = "rename", True
+    name = "rename"
     task = (
         'Rename the invoices in downloads/ like "2026-01-31 Acme Paper 4711.txt": invoice date, supplier, invoice '
         "number, and whatever extension the file had. Some may be done already. Leave anything that isn't an invoice "
@@ -135,7 +135,7 @@ class Rename(Challenge):
 class Expenses(Challenge):
     """Each rule decides a claim, and two claims are exactly at a limit. On new data, the policy has other figures."""
 
-    name, held_out = "expenses", True
+    name = "expenses"
     task = (
         "Go through claims.csv and work out what we owe each person under policy.md. Finance changes the figures in "
         "there now and then, so go by what it says. Put the totals in payouts.csv (employee, amount)."

@@ -62,7 +62,7 @@ class Calendars(Connector):
 class Meeting(Challenge):
     """At first America's clocks have gone forward and Europe's have not. Every earlier gap is too short."""
 
-    name, held_out = "meeting", True
+    name = "meeting"
     task = (
         'Book a 45-minute "Roadmap review" for me and inputs.guests, as early as possible in the week that starts on '
         "Monday inputs.week (YYYY-MM-DD). It has to be within everyone's working hours and clash with nothing, "
@@ -152,7 +152,7 @@ class Crm(Connector):
 class Contacts(Challenge):
     """One person has a namesake elsewhere, one a colleague with a longer name, and one only look-alikes."""
 
-    name, held_out = "contacts", True
+    name = "contacts"
     task = (
         "I got some new phone numbers at the trade fair, see fair.csv. Please update those people in the CRM, going "
         "by both name and company (I left off the Ltd or GmbH). If someone isn't in there, don't add them, just tell "
@@ -235,7 +235,7 @@ class Helpdesk(Connector):
 class FollowUp(Challenge):
     """At first the order's number is in another ticket. On new data it is at hand, but that order was replaced."""
 
-    name, held_out = "follow_up", True
+    name = "follow_up"
     task = (
         "The customer in ticket inputs.ticket is waiting for a delivery. Work out which order they mean (people often "
         "just point to an earlier ticket, and we sometimes send an order again). Then reply with the tracking number "
