@@ -1,16 +1,8 @@
 """Langur: LLM agents that plan once, and are consistent, observable and portable."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from langur.actions import Action, ActionContext, Untrusted, action
-    from langur.agent import Langur
-    from langur.budget import Budget
-    from langur.connector import Connector
-    from langur.secret import Secret
-    from langur.session import Result
-    from langur.signals import Signal
+from langur.lazy import names_of
 
 __all__ = [
     "Action",
@@ -25,18 +17,22 @@ __all__ = [
     "action",
 ]
 
-# Names load on first use, so that the command line and `langur.guard` start without the planner.
-_MODULES = {
-    "Langur": "agent",
-    "Budget": "budget",
-    "Connector": "connector",
-    "Result": "session",
-    "Secret": "secret",
-    "Signal": "signals",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'actions')}"), name)
+if TYPE_CHECKING:
+    from langur.actions import Action, ActionContext, Untrusted, action
+    from langur.agent import Langur
+    from langur.budget import Budget
+    from langur.connector import Connector
+    from langur.secret import Secret
+    from langur.session import Result
+    from langur.signals import Signal
+else:
+    __getattr__ = names_of(
+        __name__,
+        actions="Action ActionContext Untrusted action",
+        agent="Langur",
+        budget="Budget",
+        connector="Connector",
+        secret="Secret",
+        session="Result",
+        signals="Signal",
+    )

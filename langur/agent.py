@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
 
 from langur.answers import check_answer
 from langur.behavior import AgentBehavior, Execute, Plan, Task, Worker
@@ -18,7 +18,6 @@ from langur.files import write_atomically
 from langur.graph import CognitionGraph, nodes
 from langur.graph.events import Answered, Drafted, Event, TaskAdded
 from langur.graph.nodes import Request
-from langur.guard import Guard
 from langur.inputs import give_inputs
 from langur.journal import Listener
 from langur.kit import Kit
@@ -35,6 +34,9 @@ from langur.terminal import at_terminal
 from langur.threads import call_on, wait_for
 from langur.values import digest
 from langur.work import Keepsakes, Repair, Run
+
+if TYPE_CHECKING:
+    from langur.guard import Guard
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -54,7 +56,7 @@ class Langur:
         inputs: Mapping[str, Any] | None = None,
         repair: Repair | None = None,
         budget: Budget | None = None,
-        guard: Guard | None = None,
+        guard: "Guard | None" = None,
         store: PathLike | Store | None = None,
         run_id: str | None = None,
         max_concurrency: int | None = None,

@@ -1,41 +1,44 @@
 """The guard that a run obeys: the caller's, else the saved one, else the default rules. A foreign file's only adds."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from langur import guard as guarding  # which is loaded only once a call must be judged
 from langur.actions import Action
 from langur.errors import LoadError
-from langur.guard import WATCHED_ARGUMENTS, Call, Decision, Guard, MemoryGuardStore, Policy, SQLiteGuardStore, read_mode
-from langur.guard.arguments import named
+from langur.guard.arguments import WATCHED, named
+from langur.guard.calls import Call, Decision
 
 
-def describe_guard(guard: Guard, more: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def describe_guard(guard: guarding.Guard, more: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """What a saved agent keeps of its guard, so that loading it does not quietly drop the rules."""
     policies = [policy.model_dump(mode="json", exclude_defaults=True) for policy in guard.policies]
-    own_mode = guard.directory is None or guard.mode != read_mode(guard.directory)
+    own_mode = guard.directory is None or guard.mode != guarding.read_mode(guard.directory)
     return {
         "directory": guard.directory and str(guard.directory),
         "mode": guard.mode if own_mode else None,
         "strict": guard.strict or bool(more and more.get("strict")),
         "policies": policies + [policy for policy in (more or {}).get("policies", ()) if policy not in policies],
-        "own_store": not isinstance(guard.store, MemoryGuardStore | SQLiteGuardStore),
+        "own_store": not isinstance(guard.store, guarding.MemoryGuardStore | guarding.SQLiteGuardStore),
     }
 
 
-def _rebuild(saved: Mapping[str, Any]) -> Guard:
+def _rebuild(saved: Mapping[str, Any]) -> guarding.Guard:
     if saved.get("own_store"):
         raise LoadError("This agent's guard kept its audit and limits in a store of its own. Pass guard= again.")
-    guard = Guard(saved.get("directory"), saved.get("mode"), strict=bool(saved.get("strict")))
-    for policy in [Policy(**settings) for settings in saved.get("policies", ())]:
+    guard = guarding.Guard(saved.get("directory"), saved.get("mode"), strict=bool(saved.get("strict")))
+    for policy in [guarding.Policy(**settings) for settings in saved.get("policies", ())]:
         if policy not in guard.policies:
             guard.add_policy(policy)
     return guard
 
 
 class Guards:
-    def __init__(self, given: Guard | None, saved: Mapping[str, Any] | None, *, foreign: bool) -> None:
+    def __init__(self, given: guarding.Guard | None, saved: Mapping[str, Any] | None, *, foreign: bool) -> None:
         self._chosen = given or (_rebuild(saved) if saved and not foreign else None)
         self._extra = (
             _rebuild({key: saved.get(key, ()) for key in ("strict", "policies")}) if saved and foreign else None
@@ -43,16 +46,16 @@ class Guards:
         self.is_default = not (self._chosen or self._extra)
 
     @cached_property
-    def _guard(self) -> Guard:
-        return self._chosen or Guard(None)
+    def _guard(self) -> guarding.Guard:
+        return self._chosen or guarding.Guard(None)
 
     def ignores(self, action: Action, arguments: dict[str, Any], flat: bool = False) -> bool:
         """Whether the default rules, with nobody to read their audit, plainly have nothing to say to this call."""
         if not self.is_default or action.destructive or action.needs_approval:
             return False
         if flat:
-            return WATCHED_ARGUMENTS.isdisjoint(map(str.lower, arguments))
-        return not any(named(arguments, WATCHED_ARGUMENTS))
+            return WATCHED.isdisjoint(map(str.lower, arguments))
+        return not any(named(arguments, WATCHED))
 
     def judge(self, call: Call) -> Decision:
         call, refusal = self._tightened(call)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cuid2 import create_id
 
@@ -14,7 +14,6 @@ from langur.errors import Conflict, LangurError, LoadError
 from langur.graph import CognitionGraph
 from langur.graph.events import Configured, RunBegun, Trusted
 from langur.graph.nodes import RunState, Task
-from langur.guard import Guard
 from langur.guards import Guards, describe_guard
 from langur.journal import Journal
 from langur.kit import Kit
@@ -25,12 +24,15 @@ from langur.signals import Signal
 from langur.store import Store
 from langur.values import digest, map_leaves
 
+if TYPE_CHECKING:
+    from langur.guard import Guard
+
 MAX_CONCURRENCY = 32
 
 
 class Record:
     def __init__(
-        self, kit: Kit, chosen: Options, guard: Guard | None, store: Store | None, run_id: str | None, *, trust: bool
+        self, kit: Kit, chosen: Options, guard: "Guard | None", store: Store | None, run_id: str | None, *, trust: bool
     ) -> None:
         self.kit, self.chosen, self.guard, self.store, self.trust = kit, chosen, guard, store, trust
         self.journal = Journal(CognitionGraph())

@@ -15,7 +15,7 @@ _NAME_WEIGHT = 3
 _K1, _B = 1.2, 0.75  # BM25's usual constants
 _FILLER = re.compile(r"an?|and|are|as|at|be|by|for|from|i|in|is|its?|me|my|of|on|or|that|the|this|to|with")
 # Scripts that put no spaces between words are read a character at a time.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+_WORD = r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+"
 
 
 class Index:
@@ -83,7 +83,7 @@ def _prose(action: Action) -> str:
 
 
 def _words(text: str) -> list[str]:
-    words = _WORD.findall(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", text).casefold())
+    words = re.findall(_WORD, re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", text).casefold())
     return [_stem(word) for word in words if not _FILLER.fullmatch(word)]
 
 

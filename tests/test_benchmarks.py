@@ -27,7 +27,7 @@ def test_every_scheduling_workload_gives_the_right_answer():
 
     for case in table.CASES:
         if case.unit == table.COLD:
-            table.once(case, "Langur", 1)
+            assert table.output_of("Langur", "-c", table.PROGRAMS["Langur"]) == "2\n"
         else:
             once.measure("Langur", case.shape, 12, case.durable)
 

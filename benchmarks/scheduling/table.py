@@ -32,7 +32,8 @@ CASES = [
 METHOD = """\
 - Each run has a process of its own, the engines take turns, and each answer is checked against an oracle.
 - "Build" is not in the figure. For Langur it is checking and compiling the plan, and for a peer making its graph.
-  The last column counts both. A cold start is the whole process, from launch to exit.
+  The last column counts both. A cold start is the whole process, from launch to exit, with every engine in one
+  environment.
 - Langur's default guard is on, and its concurrency limit is the size of the workload, as the peers have none.
 - Durable runs use SQLite in WAL mode with full sync on every side. "floor" is a bare scheduler on networkx and
   pydantic, with no checks, guard or events."""
@@ -40,7 +41,7 @@ METHOD = """\
 
 def collect(quick: bool, only: str) -> list[Row]:
     rows = []
-    for turn in range(1 if quick else 3):
+    for turn in range(1 if quick else 5):
         for case in CASES:
             n = max(1, case.n // 10) if quick else case.n
             if only in (name := case.name.format(n)).lower():
@@ -52,9 +53,9 @@ def collect(quick: bool, only: str) -> list[Row]:
 
 def once(case: Case, side: str, n: int) -> Row:
     if case.unit == COLD:
-        output_of(side, "-c", "pass")  # so that the peers' environment is built before the clock starts
+        output_of("peers", "-c", PROGRAMS[side])  # so that nothing is installed or compiled while the clock runs
         start = time.perf_counter()
-        printed = output_of(side, "-c", PROGRAMS[side])
+        printed = output_of("peers", "-c", PROGRAMS[side])
         seconds = time.perf_counter() - start
         assert printed == "2\n", f"{side} printed {printed!r}"
         return {"figure": seconds * 1e3, "whole": seconds}

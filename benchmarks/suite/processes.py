@@ -1,4 +1,7 @@
-"""Each measurement gets a process of its own: Langur's in this environment, the peers' in theirs."""
+"""Each measurement gets a process of its own: Langur's in this environment, the peers' in theirs.
+
+Theirs holds Langur too, for cold starts: an import takes longer the more packages there are beside it.
+"""
 
 import json
 import os
@@ -28,11 +31,13 @@ Row = dict[str, Any]
 def peers_python() -> str:
     home = ROOT / ".venv" / "peers"
     python, built = str(home / "bin" / "python"), home / PINS.name
-    if not built.exists() or built.read_text() != PINS.read_text():
+    wanted = PINS.read_text() + (ROOT / "pyproject.toml").read_text()
+    if not built.exists() or built.read_text() != wanted:
         note(f"Installing the peers in {home}")
         subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", "--disable-pip-version-check", "-r", PINS], check=True)
-        built.write_text(PINS.read_text())
+        install = [python, "-m", "pip", "install", "-q", "--disable-pip-version-check"]
+        subprocess.run([*install, "-r", PINS, "-e", ROOT], check=True)
+        built.write_text(wanted)
     return python
 
 

@@ -1,7 +1,10 @@
 """The built-in connectors. Each is imported when it is first named."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from langur.lazy import names_of
+
+__all__ = ["LLM", "MCP", "Browser", "Desktop", "Memory", "Shell", "Terminal", "Web", "Workspace"]
 
 if TYPE_CHECKING:
     from langur.connectors.browser import Browser
@@ -13,21 +16,5 @@ if TYPE_CHECKING:
     from langur.connectors.terminal import Terminal
     from langur.connectors.web import Web
     from langur.connectors.workspace import Workspace
-
-__all__ = [
-    "LLM",
-    "MCP",
-    "Browser",
-    "Desktop",
-    "Memory",
-    "Shell",
-    "Terminal",
-    "Web",
-    "Workspace",
-]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{name.lower()}"), name)
+else:
+    __getattr__ = names_of(__name__, **{name.lower(): name for name in __all__})

@@ -1,7 +1,7 @@
 """Every way in which a cognition graph can change. Stores keep these, and listeners read them."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, dataclass_transform
 
 from langur.graph.cognition import CognitionGraph
 from langur.graph.nodes import Edge, Fault, Group, Landed, Note, Reply, Request, Severity, Step, Task
@@ -10,7 +10,16 @@ from langur.usage import Usage
 REVIEW = ("does", "tainted", "will_ask", "blocked", "agent")
 
 
+@dataclass_transform()
 class Event:
+    """Each subclass is a dataclass of its fields."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(repr=False, eq=False)(cls)  # a method made for each class would slow every start
+
+    def __repr__(self) -> str:
+        return f"{self.type}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
     @property
     def type(self) -> str:
         return type(self).__name__
@@ -27,7 +36,6 @@ def _close_requests(graph: CognitionGraph, node: str, *kinds: str) -> None:
 # The run
 
 
-@dataclass
 class RunStarted(Event):
     """To run an agent that has raised its failure is to ask for another try at the steps that failed."""
 
@@ -53,7 +61,6 @@ class RunStarted(Event):
                 step.state = "in_doubt" if step.landed == "yes" else "pending"
 
 
-@dataclass
 class RunBegun(Event):
     """A saved plan of which nothing has run becomes a run of its own each time that it is loaded."""
 
@@ -66,7 +73,6 @@ class RunBegun(Event):
             run.planning, run.usage = run.planning + run.usage, Usage()
 
 
-@dataclass
 class Configured(Event):
     """A stored run was continued with other options."""
 
@@ -76,7 +82,6 @@ class Configured(Event):
         graph.run.options = self.options
 
 
-@dataclass
 class Trusted(Event):
     """The user vouched for an agent that came from someone else's file."""
 
@@ -84,7 +89,6 @@ class Trusted(Event):
         graph.run.foreign = None
 
 
-@dataclass
 class Denied(Event):
     """A person refused a call. No mended plan makes it."""
 
@@ -95,7 +99,6 @@ class Denied(Event):
         graph.run.denied[self.call] = self.action
 
 
-@dataclass
 class Reviewed(Event):
     """What the guard foresees for each step of a plan, as values for the fields in `REVIEW`."""
 
@@ -106,7 +109,6 @@ class Reviewed(Event):
             graph.nodes[step].update(zip(REVIEW, values, strict=True))
 
 
-@dataclass
 class RunStopped(Event):
     status: str
     seconds: float
@@ -119,7 +121,6 @@ class RunStopped(Event):
             graph.run.remembered = {}
 
 
-@dataclass
 class Requested(Event):
     request: Request
 
@@ -127,7 +128,6 @@ class Requested(Event):
         graph.run.requests[f"{self.request.kind}:{self.request.node}"] = self.request
 
 
-@dataclass
 class Answered(Event):
     kind: str
     node: str
@@ -144,7 +144,6 @@ class Answered(Event):
             _close_requests(graph, self.node, "budget")
 
 
-@dataclass
 class ModelCalled(Event):
     node: str
     model: str
@@ -159,7 +158,6 @@ class ModelCalled(Event):
             node.usage = (node.usage or Usage()) + self.usage
 
 
-@dataclass
 class Replied(Event):
     reply: Reply
     recalled: int | None = None  # its place among the replies remembered for that prompt
@@ -173,7 +171,6 @@ class Replied(Event):
             node.reply, node.untrusted = replace(self.reply, value=None), node.untrusted or self.reply.untrusted
 
 
-@dataclass
 class Noted(Event):
     """A worker of your own keeps what it knows here, in a task's or a step's `notes`."""
 
@@ -189,7 +186,6 @@ class Noted(Event):
 # Tasks
 
 
-@dataclass
 class TaskAdded(Event):
     task: Task
 
@@ -200,7 +196,6 @@ class TaskAdded(Event):
             graph.run.subtasks += 1
 
 
-@dataclass
 class Overviewed(Event):
     task: str
     overviews: dict[str, str]
@@ -211,7 +206,6 @@ class Overviewed(Event):
             graph.connect([Edge(note.id, self.task, "context")])
 
 
-@dataclass
 class Assumed(Event):
     task: str
     assumptions: list[str]
@@ -223,7 +217,6 @@ class Assumed(Event):
             graph.connect([Edge(note.id, self.task, "context")])
 
 
-@dataclass
 class Drafted(Event):
     """A plan was given or edited. It is checked at the next run."""
 
@@ -234,7 +227,6 @@ class Drafted(Event):
         graph.task(self.task).draft, graph.run.reviewed = self.plan, True
 
 
-@dataclass
 class Planned(Event):
     """A plan was accepted. What a former plan did is put aside, for the new one to match."""
 
@@ -284,7 +276,6 @@ def _worth_matching(step: Step) -> bool:
     return unsure and step.effect == "write" and step.action not in ("subtask", "ask")
 
 
-@dataclass
 class RepairTried(Event):
     task: str
 
@@ -292,7 +283,6 @@ class RepairTried(Event):
         graph.run.repairs += 1
 
 
-@dataclass
 class TaskStarted(Event):
     task: str
     now: str
@@ -302,7 +292,6 @@ class TaskStarted(Event):
         graph.run.now = graph.run.now or self.now
 
 
-@dataclass
 class TaskFailed(Event):
     task: str
     fault: Fault
@@ -315,7 +304,6 @@ class TaskFailed(Event):
         _close_requests(graph, task.id, "repair")
 
 
-@dataclass
 class TaskFinished(Event):
     task: str
     result: Any
@@ -335,7 +323,6 @@ class TaskFinished(Event):
 # Steps
 
 
-@dataclass
 class StepStarted(Event):
     step: str
     template: str
@@ -365,7 +352,6 @@ class StepStarted(Event):
             _close_requests(graph, self.step, "approval", "in_doubt")
 
 
-@dataclass
 class Charged(Event):
     """An action with a `cost` is tried once more."""
 
@@ -378,7 +364,6 @@ class Charged(Event):
         graph.run.usage += Usage(cost=self.cost)
 
 
-@dataclass
 class StepFinished(Event):
     step: str
     result: Any
@@ -394,7 +379,6 @@ class StepFinished(Event):
             _close_requests(graph, self.step, "question", "in_doubt")
 
 
-@dataclass
 class StepFailed(Event):
     step: str
     error: str
@@ -412,7 +396,6 @@ class StepFailed(Event):
         _close_requests(graph, self.step, "in_doubt", "approval")
 
 
-@dataclass
 class StepWithdrawn(Event):
     """It was about to start, and its action was never called."""
 
@@ -422,7 +405,6 @@ class StepWithdrawn(Event):
         graph.step(self.step).state = "pending"
 
 
-@dataclass
 class StepMatched(Event):
     """A step of a mended plan takes the place of one that a former plan did, or tried."""
 

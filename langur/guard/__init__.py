@@ -1,18 +1,10 @@
 """One gate for every call: identity, rules, limits, approval and an audit trail. It works around any function."""
 
-from langur.guard.audit import Audit, AuditError, Entry
-from langur.guard.calls import Call, Decision, acting_as
-from langur.guard.directory import read_mode, save_mode
-from langur.guard.gate import Guard
-from langur.guard.policy import Policy
-from langur.guard.postgres import PostgresGuardStore
-from langur.guard.rules import WATCHED_ARGUMENTS
-from langur.guard.sqlite import SQLiteGuardStore
-from langur.guard.store import GuardStore, Ledger, MemoryGuardStore
-from langur.guard.webhook import Slack, Webhook
+from typing import TYPE_CHECKING
+
+from langur.lazy import names_of
 
 __all__ = [
-    "WATCHED_ARGUMENTS",
     "Audit",
     "AuditError",
     "Call",
@@ -31,3 +23,27 @@ __all__ = [
     "read_mode",
     "save_mode",
 ]
+
+if TYPE_CHECKING:
+    from langur.guard.audit import Audit, AuditError, Entry
+    from langur.guard.calls import Call, Decision, acting_as
+    from langur.guard.directory import read_mode, save_mode
+    from langur.guard.gate import Guard
+    from langur.guard.policy import Policy
+    from langur.guard.postgres import PostgresGuardStore
+    from langur.guard.sqlite import SQLiteGuardStore
+    from langur.guard.store import GuardStore, Ledger, MemoryGuardStore
+    from langur.guard.webhook import Slack, Webhook
+else:
+    __getattr__ = names_of(
+        __name__,
+        audit="Audit AuditError Entry",
+        calls="Call Decision acting_as",
+        directory="read_mode save_mode",
+        gate="Guard",
+        policy="Policy",
+        postgres="PostgresGuardStore",
+        sqlite="SQLiteGuardStore",
+        store="GuardStore Ledger MemoryGuardStore",
+        webhook="Slack Webhook",
+    )

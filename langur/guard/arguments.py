@@ -14,6 +14,8 @@ from pydantic import AnyUrl, BaseModel
 
 from langur.secret import Secret
 
+COMMANDS = frozenset({"command", "cmd", "commands"})
+WATCHED = COMMANDS | {"sql", "query", "statement"}  # the arguments that the default rules read
 MAX_DEPTH = 120
 MAX_CONTAINERS = 2_000_000
 _SIMPLE = frozenset({str, int, float, bool, bytes, type(None)})

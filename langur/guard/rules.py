@@ -7,14 +7,12 @@ from decimal import Decimal, InvalidOperation
 from fnmatch import fnmatchcase
 from typing import Any
 
-from langur.guard.arguments import Opaque, TooLarge, leaves, named, plain, text
+from langur.guard.arguments import COMMANDS, WATCHED, Opaque, TooLarge, leaves, named, plain, text
 from langur.guard.calls import Call, Decision, Identity, identity
 from langur.guard.commands import Finding, judge_command, judge_sql
 from langur.guard.masking import mask_text
 from langur.guard.policy import GrimdallRule, Policy, Restriction, Rule
 
-_COMMANDS = frozenset({"command", "cmd", "commands"})
-WATCHED_ARGUMENTS = _COMMANDS | {"sql", "query", "statement"}
 DEFAULT_RULES = "default rules"
 ALLOWED = Decision("allow", outcome="allowed")
 _MAX_REASONS = 10
@@ -61,7 +59,7 @@ def _objections(
         yield from _by_policy(policy, call, arguments)
     lists = [set(policy.programs) for policy in policies if policy.programs is not None]
     programs = set.intersection(*lists) if lists else None
-    for name, value in named(arguments, WATCHED_ARGUMENTS):
+    for name, value in named(arguments, WATCHED):
         for finding in _by_default(name, value, call, strict, programs):
             if finding.verdict != "allow":
                 yield Decision(finding.verdict, finding.reason, "blocked", DEFAULT_RULES)
@@ -149,7 +147,7 @@ def _first_match(rules: Sequence[GrimdallRule], call: Call, arguments: dict[str,
 
 
 def _by_default(name: str, value: Any, call: Call, strict: bool, programs: Collection[str] | None) -> Iterator[Finding]:
-    if isinstance(value, dict) and name in _COMMANDS and (strict or programs is not None):
+    if isinstance(value, dict) and name in COMMANDS and (strict or programs is not None):
         yield Finding("ask", f"The argument {name!r} is not a command line, so its program is not known.")
     if value is None or isinstance(value, dict):  # `named` looks inside a dict by itself
         return
@@ -158,13 +156,13 @@ def _by_default(name: str, value: Any, call: Call, strict: bool, programs: Colle
         for item in items:
             yield from _by_default(name, item, call, strict, programs)
         return
-    unsure = name not in _COMMANDS and name != "sql"
+    unsure = name not in COMMANDS and name != "sql"
     if not unsure and any(isinstance(item, Opaque) for item in items):
         yield Finding("ask", f"The argument {name!r} holds an object that cannot be read as text.")
     words = [text(item) for item in items]
     if name == "commands":  # as LangChain's shell tool has it: each is a whole command line
         yield from (judge_command(word, folder=call.folder, strict=strict, programs=programs) for word in words)
-    elif name in _COMMANDS:
+    elif name in COMMANDS:
         command = words if isinstance(value, list) else words[0]
         yield judge_command(command, folder=call.folder, strict=strict, programs=programs)
     else:

@@ -11,7 +11,7 @@ from langur.plan.sites import Site
 Exit = Literal["break", "continue", "return", "assert"]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Facts:
     """What a piece of the plan may do."""
 
@@ -46,7 +46,7 @@ class Operand(NamedTuple):
     constant: Any = None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Instruction:
     number: int  # rises in plan order
     line: int
@@ -59,14 +59,14 @@ class Instruction:
 Block = list[Instruction]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Compute(Instruction):
     """Pure code."""
 
     code: CodeType
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Invoke(Instruction):
     site: Site
     constants: dict[str, Any]  # every argument, in order; those of `variables` are None
@@ -76,7 +76,7 @@ class Invoke(Instruction):
     changes_result: bool
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Keep(Instruction):
     """Add an item to a comprehension's chain, without waiting for it."""
 
@@ -84,13 +84,13 @@ class Keep(Instruction):
     item: str
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Gather(Instruction):
     chain: str
     target: str
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Choose(Instruction):
     id: str
     test: str
@@ -98,7 +98,7 @@ class Choose(Instruction):
     orelse: Block
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Repeat(Instruction):
     id: str
     items: str
@@ -108,13 +108,13 @@ class Repeat(Instruction):
     next_item: Footprint
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Leave(Instruction):
     exit: Exit
     value: Operand
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Aside(Instruction):
     """A block that nothing leaves early. What follows it goes on without waiting for its conditions."""
 
@@ -122,7 +122,7 @@ class Aside(Instruction):
     exports: tuple[str, ...]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Program:
     text: str
     body: Block
