@@ -1,5 +1,6 @@
 """Plans mean what Python makes of them, or are refused before anything runs."""
 
+import decimal
 import subprocess
 import sys
 import time
@@ -9,8 +10,16 @@ from world import World, by_cpython, by_langur
 
 from langur import Langur, Signal, action
 from langur.errors import PlanError, RunFailed
+from langur.schemas import describe
+from langur.testing import ScriptedModel
 
 SAME = [
+    "return [round(same(1234), -2), pow(3, same(200), 7), 1 << same(70), math.comb(9, 4), math.lcm(4, 6)]",
+    "return [type(same(1)) is int, isinstance(same(1), (str, float)), same(None) is None, [1] == same([1])]",
+    "return [same('ab').zfill(4), 'a\\tb'.expandtabs(2), 'abc'.translate({97: 'x'}), 'é'.encode().decode()]",
+    "return [re.split(',', same('a,b')), [m.span() for m in re.finditer('a', 'aba')], re.sub('a', lambda m: 'b', 'a')]",
+    "return [json.dumps(same({'a': [1]}), indent=1), sorted(frozenset(same([2, 1]))), {x for x in same([1])} - {1}]",
+    "a, b = same(1), note(2)\nrow = {'n': [a]}\nrow['n'][0:1] += [same(b)]\ndel row['n'][0]\nreturn row",
     "a = []\na.extend(same(x) for x in [1, 1, 2] if x not in a)\nreturn a",
     "return [re.sub('/{d}', 'X', 'a/{d}'), re.findall('{id}|b{,2}c{2}', '/u/{id}bcc')]",
     "d = {'a': 1}\nreturn {**d, 'z': note(d.pop('a'))}",
@@ -183,6 +192,29 @@ def test_an_action_wins_over_a_built_in_of_the_same_name():
         return "mine"
 
     assert Langur(plan="return sum([1])").use(sum).run().value == "mine"
+
+
+@pytest.mark.parametrize(
+    ("written", "meant", "answer"),
+    [
+        ("Optional[int]", "int | None", None),
+        ("list[{'a': float}]", 'list[{"a": float}]', [{"a": 1.5}]),
+        ("dict[str, bool]", "dict[str, bool]", {"a": True}),
+        ("Literal[tuple(['a', 'b'])]", "Literal['a', 'b']", "b"),
+        ("[row]", 'list[{"n": int}]', [{"n": 1}]),
+    ],
+)
+def test_returns_takes_types_as_python_writes_them(written, meant, answer):
+    model = ScriptedModel(think=lambda *_: answer)
+    plan = f"row = {{'n': int}}\nreturn think('?', returns={written})"
+
+    assert Langur(plan=plan, llm_config=model).run().value == answer
+    assert describe(model.prompts[0].schema) == meant
+
+
+def test_the_callers_decimal_settings_do_not_reach_a_plan():
+    with decimal.localcontext(prec=2):
+        assert Langur(plan="return Decimal(1) / 8").run().value == "0.125"
 
 
 def test_sets_have_one_order_in_every_process():
