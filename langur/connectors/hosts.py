@@ -1,16 +1,46 @@
-"""Which hosts a user has listed, and which addresses are not on the public internet. Nothing here looks anything up."""
+"""Which hosts a connector may reach: those that the user listed, at addresses on the public internet."""
 
+import asyncio
+import socket
 from collections.abc import Collection
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import idna
+from pydantic import field_validator
 
-from langur.errors import LangurError
+from langur.connector import Connector
+from langur.errors import LangurError, NotDone
 
 _NAT64 = ip_network("64:ff9b::/96")
 _UNICAST = ip_network("2000::/3")  # the only IPv6 range that is routed on the internet
 # Some Python releases call the first two public. The third is a cloud's own service, at a public address.
 _RESERVED = [ip_network("192.0.0.0/24"), ip_network("3fff::/20"), ip_network("168.63.129.16/32")]
+
+
+class Networked(Connector):
+    allow_hosts: list[str] | None = None  # None: any public host
+    allow_private: list[str] | bool = False  # the hosts that may be at a private address
+
+    @field_validator("allow_hosts", "allow_private")
+    @classmethod
+    def _well_formed(cls, hosts: list[str] | bool | None) -> list[str] | bool | None:
+        matches("", hosts if isinstance(hosts, list) else [])
+        return hosts
+
+    def allows_host(self, host: str) -> bool:
+        return matches(host, self.allow_hosts or ())
+
+    async def addresses(self, host: str, port: int) -> list[str]:
+        """Where the host is, if it may be reached. Connect to these: a second look-up could give others."""
+        place = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        if self.allow_hosts is not None and not self.allows_host(place):
+            raise NotDone(f"{place} is not among the allowed hosts: {', '.join(self.allow_hosts) or 'none'}.")
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+        exempt = self.allow_private if isinstance(self.allow_private, bool) else matches(place, self.allow_private)
+        if not exempt and any(map(is_private, addresses)):
+            raise NotDone(f"{place} is at a private address. To allow it, pass allow_private=[{place!r}].")
+        return addresses
 
 
 def matches(host: str, patterns: Collection[str]) -> bool:

@@ -179,8 +179,8 @@ def test_no_request_leaves_the_allowed_hosts(refusals, web, elsewhere, tmp_path)
     popup, hop, read, file = refusals(html, *calls)
 
     assert elsewhere.seen == []
-    assert f"{elsewhere.host} is not in the browser's allow_hosts" in hop
-    assert "allow_hosts" in popup
+    assert f"{elsewhere.host} is not among the allowed hosts" in hop
+    assert "allowed hosts" in popup
     assert "No page is open" in read
     assert "only http" in file
 

@@ -8,9 +8,8 @@ from pydantic import Field, PrivateAttr
 
 from langur.actions import Action, ActionContext
 from langur.catalog import plan_name
-from langur.connector import Connector, action
+from langur.connector import action
 from langur.connectors.browser.settings import Settings
-from langur.connectors.hosts import matches
 from langur.connectors.workspace.disks import LocalDisk
 from langur.connectors.workspace.folder import Folder
 from langur.extras import require
@@ -27,7 +26,7 @@ _act = action(untrusted=True, tags=["act"])
 _enter = action(untrusted=True, idempotent=True, tags=["act"])
 
 
-class Browser(Connector, Settings):
+class Browser(Settings):
     """A web browser with one current page, so never use it in parallel(). A target is spelt as the page is shown
     ('button "Save"', 'textbox #2'), or is a whole label or text; within='row "Acme"' narrows it. Writes wait for the
     page and return {"url", "title", "alerts": [the page's alert messages]}.
@@ -55,9 +54,6 @@ class Browser(Connector, Settings):
 
     def overview(self) -> str | None:
         return f"Reaches only: {', '.join(self.allow_hosts)}" if self.allow_hosts else None
-
-    def allows_host(self, host: str) -> bool:
-        return matches(host, self.allow_hosts or [])
 
     async def close(self) -> None:
         driver, self._driver = self._driver, None

@@ -5,11 +5,11 @@ connection, and makes it to the very address that it checked.
 """
 
 import asyncio
-import socket
 from asyncio import StreamReader, StreamWriter
 from contextlib import closing, suppress
 
-from langur.connectors.hosts import is_private, matches
+from langur.connectors.hosts import Networked
+from langur.errors import NotDone
 
 _NO_AUTHENTICATION, _CONNECT_BY_NAME = b"\5\0", b"\5\1\0\3"
 _GRANTED, _REFUSED = (b"\5" + code + b"\0\1" + bytes(6) for code in (b"\0", b"\2"))
@@ -17,8 +17,8 @@ _REMEMBERED = 100
 
 
 class Gate:
-    def __init__(self, hosts: list[str] | None, private: list[str] | bool) -> None:
-        self._hosts, self._private = hosts, private
+    def __init__(self, rules: Networked) -> None:
+        self._rules = rules
         self._tunnels: set[asyncio.Task[None]] = set()
         self.failures: dict[tuple[str, int], str] = {}  # why a connection failed, which SOCKS cannot tell the browser
 
@@ -48,8 +48,8 @@ class Gate:
             self.failures.pop((host, port), None)
             try:
                 far_reader, far_writer = await self._connect(host, port)
-            except OSError as error:
-                self.failures[host, port] = str(error)
+            except (OSError, NotDone) as error:
+                self.failures[host, port] = str(error).removesuffix(".")
                 if len(self.failures) > _REMEMBERED:
                     del self.failures[next(iter(self.failures))]
                 writer.write(_REFUSED)
@@ -59,14 +59,7 @@ class Gate:
                 await asyncio.gather(_pour(reader, far_writer), _pour(far_reader, writer))
 
     async def _connect(self, host: str, port: int) -> tuple[StreamReader, StreamWriter]:
-        place = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-        if self._hosts is not None and not matches(place, self._hosts):
-            raise PermissionError(f"{place} is not in the browser's allow_hosts")
-        found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
-        *others, last = addresses = [str(entry[4][0]) for entry in found]
-        may_be_private = self._private if isinstance(self._private, bool) else matches(place, self._private)
-        if not may_be_private and any(map(is_private, addresses)):
-            raise PermissionError(f"{place} is a private address. To reach it, list it in the browser's allow_private")
+        *others, last = await self._rules.addresses(host, port)
         for address in others:
             with suppress(OSError):
                 return await asyncio.wait_for(asyncio.open_connection(address, port), 3)

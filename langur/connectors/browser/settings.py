@@ -2,16 +2,14 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, Field, PositiveInt, field_validator
+from pydantic import Field, PositiveInt, field_validator
 
-from langur.connectors.hosts import matches
+from langur.connectors.hosts import Networked
 from langur.connectors.images import Downsample, Filter, Marks, WebP
-from langur.errors import LangurError
+from langur.connectors.sandbox import existing_folder
 
 
-class Settings(BaseModel):
-    allow_hosts: list[str] | None = None  # None: any public host
-    allow_private: list[str] | bool = False  # the hosts that may be at a private address
+class Settings(Networked):
     workspace: Path | None = None  # the folder for uploads and downloads
     profile_dir: Path | None = None
     executable: str | None = None
@@ -24,20 +22,5 @@ class Settings(BaseModel):
     timeout: float = Field(default=10, gt=0)  # seconds for a target to appear
     load_timeout: float = Field(default=30, gt=0)  # seconds for a page or a download
 
-    @field_validator("allow_hosts", "allow_private")
-    @classmethod
-    def _well_formed(cls, hosts: list[str] | bool | None) -> list[str] | bool | None:
-        matches("", hosts if isinstance(hosts, list) else [])
-        return hosts
-
-    @field_validator("workspace", "profile_dir")
-    @classmethod
-    def _fixed(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser().resolve()
-
-    @field_validator("workspace")
-    @classmethod
-    def _existing(cls, path: Path | None) -> Path | None:
-        if path and not path.is_dir():
-            raise LangurError(f"There is no folder {path}. Create it, or correct the browser's workspace.")
-        return path
+    _existing = field_validator("workspace")(lambda path: path and existing_folder(path))
+    _fixed = field_validator("profile_dir")(lambda path: path and path.expanduser().resolve())

@@ -39,7 +39,7 @@ class Window:
         self.settings, self.camera = settings, Camera(settings.filters, "browser")
         self.marks: list[str] = []  # the refs that the last screenshot numbered
         self.alive = True
-        self._gate = Gate(settings.allow_hosts, settings.allow_private)
+        self._gate = Gate(settings)
         self._held, self._effects = AsyncExitStack(), Effects()
         self._recent: list[Page] = []  # the current tab is the last
 

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from typing_extensions import TypedDict
 
 from langur.actions import Action, ActionContext
-from langur.connector import Connector, action
-from langur.connectors.hosts import matches
+from langur.connector import action
+from langur.connectors.hosts import Networked
 from langur.connectors.web import content
 from langur.connectors.web.exchange import Exchange, Reply, authority, checked, parse, same_origin
 from langur.errors import InDoubt, LangurError, NotDone
@@ -22,6 +22,7 @@ from langur.threads import in_thread
 from langur.values import preview
 
 MAX_REDIRECTS = 10
+_REDIRECTS, _RESENDS = (301, 302, 303, 307, 308), (307, 308)
 _USUAL = {"user-agent": "Langur", "accept": "application/json", "accept-encoding": "gzip"}
 _PAGES = "text/markdown, text/html;q=0.9, */*;q=0.8"
 
@@ -50,13 +51,11 @@ class Found(TypedDict):
     snippet: str
 
 
-class Web(Connector):
+class Web(Networked):
     """Web pages and JSON APIs."""
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    allow_hosts: list[str] | None = None  # None: any public host
-    allow_private: list[str] | bool = False  # the hosts that may be at a private address
     apis: list[Api] = Field(default_factory=list)
     tavily_key: str | Secret | None = Field(default=None, repr=False)
     tavily_url: str = "https://api.tavily.com"
@@ -66,8 +65,6 @@ class Web(Connector):
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
-        matches("", self.allow_hosts or ())
-        self._may_be_private("")
         for url in filter(None, [self.tavily_url, self.searxng_url, *(api.url for api in self.apis)]):
             parse(url)
         if self.tavily_key and self.searxng_url:
@@ -79,9 +76,6 @@ class Web(Connector):
         if self.allow_hosts is not None:
             lines.append(f"Only these hosts can be reached: {', '.join(self.allow_hosts) or 'none'}")
         return "\n".join(lines)
-
-    def allows_host(self, host: str) -> bool:
-        return matches(host, self.allow_hosts or ())
 
     def offers(self, action: Action) -> bool:
         return super().offers(action) and (action.name != "search" or bool(self.tavily_key or self.searxng_url))
@@ -111,12 +105,12 @@ class Web(Connector):
         headers: dict[str, str] | None = None,
     ) -> Answer:
         """Send `body` as JSON. Fails on an error status."""
-        return await self._write(method, parse(url), headers or {}, body, ctx.key)
+        return _answer(await self._follow(method, parse(url), {"idempotency-key": ctx.key} | (headers or {}), body))
 
     @action(tags=["write"], untrusted=True, destructive=True)
     async def delete(self, ctx: ActionContext, url: str, headers: dict[str, str] | None = None) -> Answer:
         """Send a DELETE. Fails on an error status."""
-        return await self._write("DELETE", parse(url), headers or {}, None, ctx.key)
+        return _answer(await self._follow("DELETE", parse(url), {"idempotency-key": ctx.key} | (headers or {})))
 
     @action(effect="read", tags=["read"], untrusted=True)
     async def search(self, query: str, limit: Annotated[int, Field(ge=1, le=20)] = 5) -> list[Found]:
@@ -124,61 +118,40 @@ class Web(Connector):
         url = parse(self.searxng_url or self.tavily_url)
         url = url.copy_with(path=f"{url.path.rstrip('/').removesuffix('/search')}/search")
         if self.searxng_url:
-            asked = self._request("GET", _with_query(url, {"q": query, "format": "json"}), self._credentials(url))
+            asked = _request("GET", _with_query(url, {"q": query, "format": "json"}), self._credentials(url))
         elif self.tavily_key:
-            asked = self._request("POST", url, _bearer(self.tavily_key), {"query": query, "max_results": limit})
+            asked = _request("POST", url, _bearer(self.tavily_key), {"query": query, "max_results": limit})
         else:
             raise NotDone("Search needs Web(tavily_key=...) or Web(searxng_url=...).")
-        reply = await self._carry_out(asked, self._deadline(), private=True)  # the user chose this very URL
+        reply = await self._carry_out(asked, self._deadline(), Networked(allow_private=True))  # the user chose this URL
         if reply.status != 200:
             hint = " Is json among search.formats in its settings.yml?"
             raise NotDone(content.complaint(reply) + (hint if self.searxng_url and reply.status == 403 else ""))
         return _results(content.data(reply))[:limit]
 
     async def _read(self, url: URL, headers: dict[str, str]) -> Reply:
-        deadline, own = self._deadline(), checked(headers, self._credentials(url))
+        reply = await self._follow("GET", url, headers)
+        if not 200 <= reply.status < 300:
+            raise NotDone(content.complaint(reply))
+        return reply
+
+    async def _follow(self, method: str, url: URL, headers: dict[str, str], body: Any = None) -> Reply:
+        deadline, own, writes = self._deadline(), checked(headers, self._credentials(url)), method != "GET"
         for _ in range(MAX_REDIRECTS + 1):
-            reply = await self._visit(self._request("GET", url, own), deadline)
-            if reply.location is None:
-                if not 200 <= reply.status < 300:
-                    raise NotDone(content.complaint(reply))
+            reply = await self._carry_out(_request(method, url, own, body, writes=writes), deadline, self)
+            if "location" not in reply.headers or reply.status not in (_RESENDS if writes else _REDIRECTS):
                 return reply
-            url = parse(reply.location, url)
-            if not same_origin(url, reply.url):  # for good: a stranger must not steer a call that has credentials
-                own = {"accept": own["accept"]} if "accept" in own else {}
-        raise NotDone(f"Gave up at {authority(url)} after {MAX_REDIRECTS} redirects.")
-
-    async def _write(self, method: str, url: URL, headers: dict[str, str], body: Any, key: str) -> Answer:
-        deadline, own = self._deadline(), checked({"idempotency-key": key}, headers, self._credentials(url))
-        for _ in range(MAX_REDIRECTS + 1):
-            reply = await self._visit(self._request(method, url, own, body, writes=True), deadline)
-            if reply.status not in (307, 308) or reply.location is None:
-                return _answer(reply)
-            url = parse(reply.location, url)
-            if not same_origin(url, reply.url):
+            url = parse(reply.headers["location"], url)
+            if same_origin(url, reply.url):
+                continue
+            if writes:
                 raise NotDone(f"{authority(reply.url)} redirects to {url}. A write is never passed on to another site.")
+            # For good: a stranger must not steer a call that has credentials.
+            own = {"accept": own["accept"]} if "accept" in own else {}
         raise NotDone(f"Gave up at {authority(url)} after {MAX_REDIRECTS} redirects.")
 
-    async def _visit(self, exchange: Exchange, deadline: float) -> Reply:
-        host = authority(exchange.url)
-        if self.allow_hosts is not None and not self.allows_host(host):
-            raise NotDone(f"{host} is not among the allowed hosts: {', '.join(self.allow_hosts) or 'none'}.")
-        return await self._carry_out(exchange, deadline, private=self._may_be_private(host))
-
-    async def _carry_out(self, exchange: Exchange, deadline: float, *, private: bool) -> Reply:
-        return await exchange.carry_out(
-            private=private, max_bytes=self.max_bytes, deadline=deadline, trust=lambda: self._trust
-        )
-
-    @staticmethod
-    def _request(method: str, url: URL, headers: dict[str, str], body: Any = None, *, writes: bool = False) -> Exchange:
-        if body is None:
-            return Exchange(method, url, checked(_USUAL, headers), None, writes)
-        try:
-            encoded = json.dumps(body, allow_nan=False).encode()
-        except (TypeError, ValueError) as error:
-            raise NotDone(f"The body cannot be sent as JSON: {error}.") from None
-        return Exchange(method, url, checked(_USUAL, {"content-type": "application/json"}, headers), encoded, writes)
+    async def _carry_out(self, exchange: Exchange, deadline: float, rules: Networked) -> Reply:
+        return await exchange.carry_out(rules, self.max_bytes, deadline, lambda: self._trust)
 
     def _credentials(self, url: URL) -> dict[str, str]:
         """Those of the API on this origin. Of several, the one with the longest path that leads to the URL."""
@@ -190,15 +163,22 @@ class Web(Connector):
         api = here[max(roots, key=len)]
         return (_bearer(api.token) if api.token else {}) | {name: reveal(value) for name, value in api.headers.items()}
 
-    def _may_be_private(self, host: str) -> bool:
-        return self.allow_private if isinstance(self.allow_private, bool) else matches(host, self.allow_private)
-
     def _deadline(self) -> float:
         return asyncio.get_running_loop().time() + self.timeout
 
     @cached_property
     def _trust(self) -> SSLContext:
         return create_ssl_context()
+
+
+def _request(method: str, url: URL, headers: dict[str, str], body: Any = None, *, writes: bool = False) -> Exchange:
+    if body is None:
+        return Exchange(method, url, checked(_USUAL, headers), None, writes)
+    try:
+        encoded = json.dumps(body, allow_nan=False).encode()
+    except (TypeError, ValueError) as error:
+        raise NotDone(f"The body cannot be sent as JSON: {error}.") from None
+    return Exchange(method, url, checked(_USUAL, {"content-type": "application/json"}, headers), encoded, writes)
 
 
 def _bearer(token: str | Secret) -> dict[str, str]:

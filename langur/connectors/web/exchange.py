@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import socket
 from collections.abc import Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from typing import Any
 
 from httpx2 import URL, AsyncHTTPTransport, ConnectError, ConnectTimeout, Headers, HTTPError, InvalidURL, Request
 
-from langur.connectors.hosts import is_private
+from langur.connectors.hosts import Networked
 from langur.errors import InDoubt, NotDone
 
 PATIENCE = 3  # seconds to wait for one address when the host has another
@@ -33,7 +32,6 @@ def parse(url: str, relative_to: URL | None = None) -> URL:
 
 
 def authority(url: URL) -> str:
-    """`host:port`, as an allow-list is asked."""
     host = url.raw_host.decode()
     return f"[{host}]:{_port(url)}" if ":" in host else f"{host}:{_port(url)}"
 
@@ -64,11 +62,6 @@ class Reply:
     headers: Headers
     body: bytes
 
-    @property
-    def location(self) -> str | None:
-        """Where it redirects to, as the server wrote it."""
-        return self.headers.get("location") if self.status in (301, 302, 303, 307, 308) else None
-
 
 @dataclass
 class Exchange:
@@ -82,14 +75,14 @@ class Exchange:
     _sent: bool = False
 
     async def carry_out(
-        self, *, private: bool, max_bytes: int, deadline: float, trust: Callable[[], SSLContext]
+        self, rules: Networked, max_bytes: int, deadline: float, tls: Callable[[], SSLContext]
     ) -> Reply:
         try:
             async with asyncio.timeout_at(deadline):
-                *others, last = await self._addresses(private)
+                *others, last = await rules.addresses(self.url.raw_host.decode(), _port(self.url))
                 # A bare transport has no proxies, cookies or .netrc. One of its own for each request means that a
                 # connection verified for one name never serves another, and that no write meets a stale one.
-                async with AsyncHTTPTransport(verify=trust() if self.url.scheme == "https" else False) as transport:
+                async with AsyncHTTPTransport(verify=tls() if self.url.scheme == "https" else False) as transport:
                     for address in others:
                         try:
                             return await self._ask(transport, address, PATIENCE, max_bytes)
@@ -101,14 +94,6 @@ class Exchange:
         except (HTTPError, OSError, UnicodeError) as error:
             what = "broke off its answer" if self._sent else "cannot be reached"
             raise self._failure(f"{what}: {error or type(error).__name__}") from None
-
-    async def _addresses(self, private: bool) -> list[str]:
-        found = await asyncio.get_running_loop().getaddrinfo(self.url.raw_host.decode(), None, type=socket.SOCK_STREAM)
-        addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
-        if not private and any(map(is_private, addresses)):
-            host = authority(self.url)
-            raise NotDone(f"{host} is at a private address. To allow it, pass Web(allow_private=[{host!r}]).")
-        return addresses
 
     async def _ask(self, transport: AsyncHTTPTransport, address: str, patience: float | None, max_bytes: int) -> Reply:
         request = Request(
