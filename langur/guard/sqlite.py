@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from langur.errors import StoreError
-from langur.guard.store import Ledger, MemoryGuardStore, Reading, Row
+from langur.guard.store import Ledger, MemoryGuardStore, Tables
 
 FORMAT = 1
 _APPLICATION = 0x4C475244  # "LGRD"
@@ -30,7 +30,7 @@ class SQLiteGuardStore:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()
         self._mutex = threading.RLock()
-        self._tables: _Tables | None = None
+        self._database: sqlite3.Connection | None = None
         with _forking:
             _stores.add(self)
 
@@ -38,31 +38,30 @@ class SQLiteGuardStore:
     def transaction(self, *, write: bool) -> Iterator[Ledger]:
         try:
             with self._mutex:
-                if self._tables is None and not write and not self.path.exists():
+                if self._database is None and not write and not self.path.exists():
                     yield MemoryGuardStore()
                     return
-                tables = self._tables = self._tables or self._connect()
-                with tables.database:
-                    tables.database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                    yield tables
+                with self._database or self._connect() as database:
+                    database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                    yield Tables(database.execute)
         except (sqlite3.Error, OSError) as error:
             raise StoreError(f"The guard's store {self.path} cannot be used: {error}.") from None
 
     def close(self) -> None:
         with self._mutex:
-            if self._tables:
-                self._tables.close()
-                self._tables = None
+            if self._database:
+                self._closer()
+                self._database = None
 
-    def _connect(self) -> "_Tables":
+    def _connect(self) -> sqlite3.Connection:
         from filelock import FileLock
 
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{self.path}-setup"):  # switching to WAL does not wait for other connections
             if not self.path.exists():
                 self.path.touch(mode=0o600)
-            tables = _Tables(self.path)
-            ask = tables.database.execute
+            database = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
+            self._closer, ask = weakref.finalize(self, database.close), database.execute
             (application,), (version,) = ask("PRAGMA application_id").fetchone(), ask("PRAGMA user_version").fetchone()
             empty = not application and not ask("SELECT 1 FROM sqlite_master").fetchall()
             if not empty and application != _APPLICATION:
@@ -70,36 +69,9 @@ class SQLiteGuardStore:
             if not empty and version != FORMAT:
                 raise StoreError(f"{self.path} has format {version}; upgrade Langur.")
             # NORMAL loses nothing when a process dies, and spares each call a wait for the disk.
-            tables.database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" + _TABLES * empty)
-        return tables
-
-
-class _Tables:
-    def __init__(self, path: Path) -> None:
-        self.database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
-        self.close = weakref.finalize(self, self.database.close)
-
-    def get(self, key: str) -> str | None:
-        found = self.database.execute("SELECT value FROM state WHERE key = ?", (key,)).fetchone()
-        return str(found[0]) if found else None
-
-    def put(self, key: str, value: str) -> None:
-        self.database.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", (key, value))
-
-    def append(self, row: Row) -> None:
-        self.database.execute("INSERT INTO audit VALUES (?, ?, ?)", row)
-
-    def rows(self, after: int, limit: int) -> list[Row]:
-        query = "SELECT number, CAST(body AS TEXT), hash FROM audit WHERE number > ? ORDER BY number LIMIT ?"
-        return self.database.execute(query, (after, limit)).fetchall()
-
-    def mark(self, meter: str, reading: Reading) -> None:
-        self.database.execute("INSERT INTO meters VALUES (?, ?, ?)", (meter, reading[0], str(reading[1])))
-
-    def reading(self, meter: str, until: int) -> Reading | None:
-        query = "SELECT time, total FROM meters WHERE meter = ? AND time <= ? ORDER BY time DESC LIMIT 1"
-        found = self.database.execute(query, (meter, until)).fetchone()
-        return (found[0], int(found[1])) if found else None
+            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" + _TABLES * empty)
+        self._database = database
+        return database
 
 
 _stores: weakref.WeakSet[SQLiteGuardStore] = weakref.WeakSet()
