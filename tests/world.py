@@ -50,12 +50,19 @@ class World:
     def same(self, value):
         return plain(value)
 
+    def every(self, *values):
+        return plain(values)
+
     def odd(self, value):
         if value % 2 == 0:
             raise ValueError(f"{value} is even")
         return value
 
     def actions(self):
+        @action(effect="pure")
+        async def every(*values: Any) -> Any:
+            return self.every(*values)
+
         def slowed(name):
             async def call(value: Any = None) -> Any:
                 for _ in range(self._delays.choice([0, 0, 1, 3, 10, 30])):
@@ -64,12 +71,12 @@ class World:
 
             return Action.from_function(action(effect=self.EFFECTS[name])(call), name)
 
-        return [slowed(name) for name in self.EFFECTS]
+        return [*map(slowed, self.EFFECTS), Action.from_function(every)]
 
 
 def by_cpython(plan):
     world = World()
-    names = PROVIDED | {name: getattr(world, name) for name in World.EFFECTS}
+    names = PROVIDED | {name: getattr(world, name) for name in [*World.EFFECTS, "every"]}
     exec("def plan():\n" + textwrap.indent(plan, " "), names)
     try:
         return plain(names["plan"]()), world.notes

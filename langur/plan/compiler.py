@@ -175,12 +175,16 @@ class _Compiler:
 
     def _operand(self, node: ast.AST, line: int, block: Block, *, copied: bool = False) -> Operand:
         """A value that may still change is copied at its place in the plan, not when its step starts."""
-        if not isinstance(node, ast.Name):
+        if not isinstance(node, ast.Name | ast.List):
             return Operand(None, literal(node))
         name = f"%copy{next(self._numbers)}"
-        snapshot = ast.Assign([store(name)], call("%snapshot", load(node.id)), lineno=line)
+        # Surplus arguments, such as a think's data, are read one by one: each then waits only for its own object.
+        copy = call("%snapshots", *node.elts) if isinstance(node, ast.List) else call("%snapshot", load(node.id))
+        snapshot = ast.Assign([store(name)], copy, lineno=line)
         if not copied and not self._heap.footprint(snapshot):
-            return Operand(node.id)
+            if isinstance(node, ast.Name):
+                return Operand(node.id)
+            snapshot.value = node
         block.append(self._compute(snapshot))
         return Operand(name)
 

@@ -224,7 +224,7 @@ class Heap:
             case ast.Dict(keys, values):
                 items: Regions = set()
                 for key, value in zip(keys, values, strict=True):
-                    items |= self._value(key) | self._value(value) if key else _items(self._look(value))
+                    items |= self._entry(key, value) if key else _items(self._look(value))
                 return self._new(node, items)
             case ast.Starred(value):
                 return _items(self._look(value))
@@ -258,6 +258,11 @@ class Heap:
             self._look(child, deep=True)
         return set()
 
+    def _entry(self, key: ast.expr, value: ast.expr) -> Regions:
+        """A key is no list, dict or set, so changing a dict's values changes nothing that its keys came from."""
+        self._value(key)
+        return self._value(value)
+
     def _mentioned(self, node: ast.AST) -> Regions:
         return {region for part in walk(node) if isinstance(part, ast.Name) for region in self._value(load(part.id))}
 
@@ -266,8 +271,8 @@ class Heap:
             self._assign(generator.target, _items(self._look(generator.iter)))
             for test in generator.ifs:
                 self._look(test)
-        parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
-        made = self._new(node, {region for part in parts for region in self._value(part)})
+        items = self._entry(node.key, node.value) if isinstance(node, ast.DictComp) else self._value(node.elt)
+        made = self._new(node, items)
         if isinstance(node, ast.GeneratorExp):
             self._make_lazy(made, _reach(self._mentioned(node)), is_iterator=True)
         return made
@@ -284,7 +289,9 @@ class Heap:
         deep = name not in _SHALLOW or bool(node.keywords)
         receiver = node.func.value if isinstance(node.func, ast.Attribute) else node.func
         owner = self._look(receiver, deep=deep, changes=is_method and name in MUTATORS)
-        given = {region for part in node.args for region in self._look(part, deep=deep)}
+        looked = [self._look(part, deep=deep) for part in node.args]
+        keyed = is_method and name in _PICKS and node.args and not isinstance(node.args[0], ast.Starred)
+        given = set[Region]().union(*looked[1:] if keyed else looked)  # a key is neither kept nor given back
         named = {region for part in node.keywords for region in self._look(part.value, deep=deep)}
         if is_method and name in MUTATORS:
             added = {"extend": _items(given), "update": _reach(_items(given) | named)}.get(name, given)
@@ -292,7 +299,7 @@ class Heap:
                 self._add(region.items, added if name not in ("pop", "remove", "discard") else set())
         sources = owner | given
         if name in _PICKS:
-            return _items(sources) | given | named
+            return _items(owner if is_method else sources) | given | named
         if name in _PAIRS:
             made = self._new(
                 node, self._new(node, _items(sources), 1) | (_items(owner) if name == "popitem" else set())

@@ -10,6 +10,8 @@ from world import FAILED, by_langur
 from langur import Langur, Signal, action
 from langur.errors import RunFailed
 
+ROWS = "read('r', [{'n': 'slow'}, {'n': 'a'}])"
+
 
 def while_held(plan, **options):
     """What starts before the steps named "slow" may end, and what starts after."""
@@ -32,10 +34,14 @@ def while_held(plan, **options):
         async def read(name: Any, value: Any = 1) -> Any:
             return await step(name, value)
 
+        @action(effect="pure")
+        async def judge(name: Any, *data: Any) -> int:
+            return await step(name, 1)
+
         async def write(name: Any, value: Any = 1) -> Any:
             return await step(name, value)
 
-        running = asyncio.ensure_future(Langur(plan=plan, **options).use(pure, read, write).arun())
+        running = asyncio.ensure_future(Langur(plan=plan, **options).use(pure, read, judge, write).arun())
         for _ in range(300):
             await asyncio.sleep(0)
         before = list(started)
@@ -66,6 +72,9 @@ def while_held(plan, **options):
         ("for r in read('r', [{'n': 'slow'}, {'n': 'a'}]):\n    r['x'] = read(r['n'], r)", "ra", ""),
         ("for n in ['slow', 'a']:\n    r = read(n, {})\n    r['n'] = n\n    pure(n[-1].upper(), r)", "aA", "W"),
         ("seen = {}\nfor n in ['slow', 'a']:\n    seen.setdefault('k', []).append(read(n))", "a", ""),
+        (f"p = read('p', [])\nfor r in {ROWS}:\n    r['x'] = judge(r['n'], p, r)", "pra", ""),
+        (f"g = {{}}\nfor r in {ROWS}:\n    g.setdefault(r['n'], []).append([r, judge(r['n'], r)])", "ra", ""),
+        (f"s = {ROWS}\nt = {{r['n']: 0 for r in s}}\nfor r in s:\n    t[r['n']] += judge(r['n'], s)", "ra", ""),
         ("for n in ['slow', 'a']:\n    write(n)", "", "a"),
         ("for n in parallel(['slow', 'a']):\n    write(n)\n    read(n[-1].upper())\nread('z')", "aA", "Wz"),
         ("out = []\nfor n in parallel(['slow', 'a']):\n    out.append(write(n))", "a", ""),

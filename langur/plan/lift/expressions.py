@@ -78,7 +78,7 @@ class Expressions(Output):
     def _site_call(self, node: SiteCall, name: str | None = None) -> str:
         values = [self._atom(value) for value in self._in_order(node.args)]
         node.args = [
-            values[place] if isinstance(place, int) else self._atom(ast.List([values[i] for i in place], ast.Load()))
+            values[place] if isinstance(place, int) else listed(*(values[i] for i in place))
             for place in node.site.layout.values()
         ]
         return self._assign(node, name)

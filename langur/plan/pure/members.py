@@ -48,9 +48,9 @@ class Kind:
         return self.make(*arguments, **options)
 
     def has(self, name: str) -> bool:
-        """A method that changes its owner is left out: the compiler must see whose it is."""
+        """A method that changes its owner, or gives a part of it, is left out: the compiler must see whose it is."""
         return name in self.members or (
-            inspect.ismethoddescriptor(getattr(self.type, name, None)) and name not in MUTATORS
+            inspect.ismethoddescriptor(getattr(self.type, name, None)) and name not in MUTATORS | {"get"}
         )
 
     def __or__(self, other: Any) -> "Kinds":
