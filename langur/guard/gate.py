@@ -113,9 +113,9 @@ class Guard:
     async def arequire(self, call: Call) -> None:
         _raise_unless_allowed(call, await self._admit(call, None, True, _NOBODY))
 
-    def spend(self, name: str, amount: float, *, aliases: tuple[str, ...] = ()) -> None:
+    def spend(self, name: str, amount: float) -> None:
         """Book a cost that was known only after the call. It is never refused, but counts against later calls."""
-        call = Call(name, {}, aliases, amount)
+        call = Call(name, {}, cost=amount)
         fields = _fields(Ruling(call, {}, identity.get(), Decision("allow"))) | {"outcome": "spend"}
         with self.store.transaction(write=True) as ledger:
             now = time.time_ns()

@@ -1,7 +1,7 @@
 """Identity and rules: what can be said of a call without looking at earlier ones."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from fnmatch import fnmatchcase
@@ -9,7 +9,7 @@ from typing import Any
 
 from langur.guard.arguments import COMMANDS, WATCHED, Opaque, TooLarge, leaves, named, plain, text
 from langur.guard.calls import Call, Decision, Identity, identity
-from langur.guard.commands import Finding, judge_command, judge_sql
+from langur.guard.commands import judge_command, judge_sql
 from langur.guard.masking import mask_text
 from langur.guard.policy import GrimdallRule, Policy, Restriction, Rule
 
@@ -60,9 +60,9 @@ def _objections(
     lists = [set(policy.programs) for policy in policies if policy.programs is not None]
     programs = set.intersection(*lists) if lists else None
     for name, value in named(arguments, WATCHED):
-        for finding in _by_default(name, value, call, strict, programs):
-            if finding.verdict != "allow":
-                yield Decision(finding.verdict, finding.reason, "blocked", DEFAULT_RULES)
+        for found in _by_default(name, value, call, strict, programs):
+            if found.verdict != "allow":
+                yield Decision(found.verdict, found.reason, "blocked", DEFAULT_RULES)
     yield from (Decision("ask", concern) for concern in call.concerns)
 
 
@@ -146,9 +146,9 @@ def _first_match(rules: Sequence[GrimdallRule], call: Call, arguments: dict[str,
     return None
 
 
-def _by_default(name: str, value: Any, call: Call, strict: bool, programs: Collection[str] | None) -> Iterator[Finding]:
+def _by_default(name: str, value: Any, call: Call, strict: bool, programs: set[str] | None) -> Iterator[Decision]:
     if isinstance(value, dict) and name in COMMANDS and (strict or programs is not None):
-        yield Finding("ask", f"The argument {name!r} is not a command line, so its program is not known.")
+        yield Decision("ask", f"The argument {name!r} is not a command line, so its program is not known.")
     if value is None or isinstance(value, dict):  # `named` looks inside a dict by itself
         return
     items = value if isinstance(value, list) else [value]
@@ -158,7 +158,7 @@ def _by_default(name: str, value: Any, call: Call, strict: bool, programs: Colle
         return
     unsure = name not in COMMANDS and name != "sql"
     if not unsure and any(isinstance(item, Opaque) for item in items):
-        yield Finding("ask", f"The argument {name!r} holds an object that cannot be read as text.")
+        yield Decision("ask", f"The argument {name!r} holds an object that cannot be read as text.")
     words = [text(item) for item in items]
     if name == "commands":  # as LangChain's shell tool has it: each is a whole command line
         yield from (judge_command(word, folder=call.folder, strict=strict, programs=programs) for word in words)

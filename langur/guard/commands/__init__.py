@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from langur.guard.commands.finding import Finding, weigh
+from langur.guard.calls import Decision
+from langur.guard.commands.concerns import weigh
 from langur.guard.commands.sql import sql_concerns
 
-__all__ = ["Finding", "judge_command", "judge_sql"]
+__all__ = ["judge_command", "judge_sql"]
 
 
 def judge_command(
@@ -15,13 +16,13 @@ def judge_command(
     folder: Path | None = None,
     strict: bool = False,
     programs: Collection[str] | None = None,
-) -> Finding:
+) -> Decision:
     """Judge shell text, or the arguments of one program, as if run in `folder`. `programs` is an allow-list."""
     from langur.guard.commands.shell import Reading
 
     return weigh(Reading(Path(folder or "."), programs).concerns(command), strict=strict)
 
 
-def judge_sql(sql: str, *, strict: bool = False, maybe: bool = False) -> Finding:
+def judge_sql(sql: str, *, strict: bool = False, maybe: bool = False) -> Decision:
     """Judge SQL. With `maybe`, text that is not SQL at all, such as a search query, is allowed."""
     return weigh(sql_concerns(sql, maybe=maybe), strict=strict)

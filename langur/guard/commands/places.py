@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from langur.guard.commands.finding import Concern
+from langur.guard.commands.concerns import Concern
 from langur.guard.commands.words import LIKELY, UNKNOWN, certain, likely, show
 
 # "delete" and "move" take a name, and so spare what a link points to. The others follow links.

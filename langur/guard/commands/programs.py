@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import TypeVar, cast, get_args
 
 from langur.guard.commands import launchers, rules
-from langur.guard.commands.finding import Concern, Kind
+from langur.guard.commands.concerns import Concern, Kind
 from langur.guard.commands.options import Arguments, split
 from langur.guard.commands.places import Place, Touch
 from langur.guard.commands.sql import sql_concerns

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from langur.guard.commands.finding import Kind
+from langur.guard.commands.concerns import Kind
 from langur.guard.commands.places import Touch
 
 

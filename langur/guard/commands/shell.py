@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from langur.guard.commands import rules
-from langur.guard.commands.finding import Concern
+from langur.guard.commands.concerns import Concern
 from langur.guard.commands.options import split
 from langur.guard.commands.places import Place, Touch
 from langur.guard.commands.programs import Launch, Source, Write, effects, program_name

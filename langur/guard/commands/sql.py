@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from langur.guard.commands.finding import Concern
+from langur.guard.commands.concerns import Concern
 
 MAX_CHARACTERS = 200_000
 

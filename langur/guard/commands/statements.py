@@ -10,7 +10,7 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from langur.guard.commands.finding import Concern
+from langur.guard.commands.concerns import Concern
 
 _DIALECTS = ("postgres", "mysql", "sqlite", "tsql")
 # Text with none of these has the same strings, comments and statements in every dialect.

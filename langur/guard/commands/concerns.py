@@ -1,10 +1,9 @@
 """What is said of a command or a statement, and how much each kind of concern weighs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from langur.guard.calls import Verdict
+from langur.guard.calls import Decision, Verdict
 
 Kind = Literal["forbidden", "destructive", "opaque", "unusual", "ordinary"]
 
@@ -18,21 +17,15 @@ _VERDICTS: dict[Kind, tuple[Verdict, Verdict]] = {
 }
 
 
-@dataclass(frozen=True)
-class Finding:
-    verdict: Verdict
-    reason: str = ""
-
-
 class Concern(NamedTuple):
     kind: Kind
     reason: str
 
 
-def weigh(concerns: Iterable[Concern], *, strict: bool) -> Finding:
+def weigh(concerns: Iterable[Concern], *, strict: bool) -> Decision:
     """The verdict of the gravest concern."""
     kinds = list(_VERDICTS)
     ranked = sorted(concerns, key=lambda concern: kinds.index(concern.kind))
     if not ranked or (verdict := _VERDICTS[ranked[0].kind][strict]) == "allow":
-        return Finding("allow")
-    return Finding(verdict, ranked[0].reason)
+        return Decision("allow")
+    return Decision(verdict, ranked[0].reason)
