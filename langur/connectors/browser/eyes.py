@@ -19,7 +19,8 @@ class Eyes:
 
     async def look(self, within: str | None, *, values: bool) -> str:
         page = self._window.page
-        return (tree.whole if values else tree.structure)(await sight.part(page, within), await page.title())
+        shown = sight.part(await sight.snapshot(page), within)
+        return (tree.whole if values else tree.structure)(shown, await page.title())
 
     async def read(self, target: str | None, within: str | None) -> str:
         page = self._window.page

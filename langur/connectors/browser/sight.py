@@ -48,10 +48,6 @@ async def snapshot(page: Page, *, boxes: bool = False) -> tree.Node:
     return tree.build(raw, [value for _, values in await _values(page, _HIDDEN) for value in values])
 
 
-async def part(page: Page, within: str | None) -> tree.Node:
-    return _scope(await snapshot(page), within)
-
-
 async def find(
     page: Page, target: str, within: str | None, seconds: float, *, fields: bool = False, ready: Check | None = None
 ) -> Locator:
@@ -76,7 +72,7 @@ async def usable(page: Page, target: str, within: str | None) -> bool:
     """Whether anything that is not disabled fits the target right now."""
     wanted = Target.parse(target)
     try:
-        scope = await part(page, within)
+        scope = part(await snapshot(page), within)
     except Missing:
         return False
     first = (wanted.number or 1) - 1
@@ -87,7 +83,7 @@ async def usable(page: Page, target: str, within: str | None) -> bool:
 
 
 async def _locate(page: Page, wanted: Target, root: tree.Node, within: str | None, fields: bool) -> Locator:
-    scope = _scope(root, within)
+    scope = part(root, within)
     if (nodes := wanted.candidates(scope, fields=fields)) or not wanted.words:
         return at(page, nodes[wanted.pick(len(nodes), describe(nodes, root) if nodes[1:] else [])].ref)
     found = await _texts(page, wanted, scope, fields=fields)
@@ -104,7 +100,7 @@ async def _texts(page: Page, wanted: Target, scope: tree.Node, *, fields: bool) 
     return [one for text in texts for one in await text.filter(visible=True).all()]
 
 
-def _scope(root: tree.Node, within: str | None) -> tree.Node:
+def part(root: tree.Node, within: str | None) -> tree.Node:
     if within is None:
         return root
     nodes = (wanted := Target.parse(within)).candidates(root)

@@ -52,8 +52,8 @@ class MCP(Connector):
     def __init__(self, server: str | Secret | Sequence[str | Secret], **settings: Any) -> None:
         super().__init__(server=server, **settings)
         self.cwd = self.cwd and self.cwd.expanduser().absolute()
-        if not isinstance(server, Secret):
-            self._check_settings(self.server)
+        if not isinstance(self.server, Secret):
+            self._words(self.server)
         for key in ("server", "env", "headers", "token"):
             credentials.hide(key, getattr(self, key))
 
@@ -103,24 +103,26 @@ class MCP(Connector):
         from langur.connectors.mcp.transports import Endpoint, Program
 
         server = [*map(reveal, self.server)] if isinstance(self.server, list) else reveal(self.server)
-        self._check_settings(server)
-        if isinstance(server, str) and _is_url(server):
-            bearer = {"Authorization": f"Bearer {reveal(self.token)}"} if self.token else {}
-            return Endpoint(server, {key: reveal(value) for key, value in self.headers.items()} | bearer)
-        words = shlex.split(server) if isinstance(server, str) else server
-        return Program(words, {key: reveal(value) for key, value in self.env.items()}, self.cwd)
+        if words := self._words(server):
+            return Program(words, {key: reveal(value) for key, value in self.env.items()}, self.cwd)
+        bearer = {"Authorization": f"Bearer {reveal(self.token)}"} if self.token else {}
+        return Endpoint(str(server), {key: reveal(value) for key, value in self.headers.items()} | bearer)
 
-    def _check_settings(self, server: Any) -> None:
-        remote = isinstance(server, str) and _is_url(server)
+    def _words(self, server: str | list[Any]) -> list[Any] | None:
+        """The words of a command, or None for a URL. Refuses the settings that belong to the other."""
+        remote = isinstance(server, str) and server.lower().startswith(("http://", "https://"))
         for key in ("env", "cwd") if remote else ("headers", "token"):
             if getattr(self, key):
                 raise LangurError(f"{key}= does not apply to {self.name}, which is a {'URL' if remote else 'command'}.")
+        if remote:
+            return None
         try:
-            words = shlex.split(server) if isinstance(server, str) and not remote else server
+            words = shlex.split(server) if isinstance(server, str) else server
         except ValueError as error:
             raise LangurError(f"The command line of {self.name} cannot be read: {error}.") from None
-        if not words or (not remote and re.match(r"\w+://", str(words[0]))):
+        if not words or re.match(r"\w+://", str(words[0])):
             raise LangurError(f"{self.name} needs a command line, or a URL that starts with http:// or https://.")
+        return words
 
     def _adapt(self, tools: "list[Tool]") -> list[Action]:
         actions: dict[str, Action] = {}
@@ -163,7 +165,3 @@ def _tagged(hinted: Action, said: dict[str, Any]) -> Action:
     destructive = said.get("destructive", writes and one.destructive)
     tags = {*one.tags, plan_name(one.name), "all", "write" if writes else "read", *["destructive"] * destructive}
     return replace(one, destructive=destructive, tags=tags)
-
-
-def _is_url(server: str) -> bool:
-    return server.lower().startswith(("http://", "https://"))

@@ -2,13 +2,14 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from langur.connectors.memory.embedding import Vectors
+from langur.connectors.memory.records import labels_for
 
 
 class Index:
@@ -25,10 +26,10 @@ class Index:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def add(self, rows: Iterable[Sequence[Any]], labels: Callable[..., Iterable[Hashable]]) -> None:
-        """Each row has a record's number, vectors and expiry, and then the arguments of `labels`."""
+    def add(self, rows: Iterable[Sequence[Any]]) -> None:
+        """Each row has a record's number, vectors and expiry, and then the arguments of `labels_for`."""
         # Many records have the same labels, which are worked out once.
-        lists = cache(lambda *traits: [self._labelled[label] for label in labels(*traits)])
+        lists = cache(lambda *traits: [self._labelled[label] for label in labels_for(*traits)])
         for row in rows:
             count, rest = divmod(len(row[1]), 4 * self._width)
             if rest:

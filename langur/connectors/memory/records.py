@@ -1,5 +1,6 @@
 """What a memory holds."""
 
+import json
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -23,12 +24,12 @@ class Record:
     expires: float = math.inf
 
     def labels(self) -> set[Hashable]:
-        return labels_for(self.kind, self.metadata, untrusted=self.untrusted, example=bool(self.plan))
+        return labels_for(self.kind, self.untrusted, bool(self.plan), json.dumps(self.metadata))
 
 
-def labels_for(kind: str, metadata: Metadata, *, untrusted: bool, example: bool) -> set[Hashable]:
-    """What a search can ask for."""
-    return {kind, *[TRUSTED] * (not untrusted), *[EXAMPLE] * bool(example), *labels_of(metadata)}
+def labels_for(kind: str, untrusted: bool, example: bool, metadata: str) -> set[Hashable]:
+    """What a search can ask for. The metadata is JSON, as it is stored."""
+    return {kind, *[TRUSTED] * (not untrusted), *[EXAMPLE] * bool(example), *labels_of(json.loads(metadata))}
 
 
 def labels_of(metadata: Mapping[str, object]) -> list[Hashable]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from langur.connectors.memory.embedding import Embedder, Vectors, embedder
 from langur.connectors.memory.index import Index
-from langur.connectors.memory.records import Record, labels_for
+from langur.connectors.memory.records import Record
 from langur.errors import NotDone
 
 FORMAT = 1
@@ -95,7 +95,7 @@ class Store:
             self._index, self._identity = Index(len(model.probe)), identity
         query = """SELECT number, vectors, expires, kind, untrusted, plan != '', metadata
             FROM memories WHERE number > ? ORDER BY number"""
-        self._index.add(database.execute(query, (self._index.last,)), _labels)
+        self._index.add(database.execute(query, (self._index.last,)))
         if fresh:
             self._rebuild_at = 2 * len(self._index) + 1000
 
@@ -137,10 +137,6 @@ class Store:
 
 def _blob(vectors: Vectors) -> bytes:
     return vectors.astype("<f4").tobytes()
-
-
-def _labels(kind: str, untrusted: bool, example: bool, metadata: str) -> set[Hashable]:
-    return labels_for(kind, json.loads(metadata), untrusted=untrusted, example=example)
 
 
 def _row(record: Record) -> list[Any]:

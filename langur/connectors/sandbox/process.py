@@ -65,11 +65,10 @@ def execute(
             raise NotDone(f"The command could not be started: {error}.") from error
         out, err = Output(limit), Output(limit)
 
-        def collect(seconds: float, *, until_exit: bool, unless: Event | None = None) -> None:
+        def collect(seconds: float, until: Callable[[], bool] = lambda: not selector.get_map()) -> None:
+            """Read the output for so long, or by default until both pipes have closed."""
             deadline = time.monotonic() + seconds
-            while time.monotonic() < deadline and not (unless and unless.is_set()):
-                if process.poll() is not None if until_exit else not selector.get_map():
-                    return
+            while time.monotonic() < deadline and not until():
                 for key, _ in selector.select(POLL if selector.get_map() else POLL / 10):
                     key.data.add(data) if (data := os.read(key.fd, 65_536)) else selector.unregister(key.fd)
 
@@ -78,13 +77,13 @@ def execute(
                 for stream, output in ((process.stdout, out), (process.stderr, err)):
                     assert stream is not None
                     selector.register(stream, selectors.EVENT_READ, output)
-                collect(timeout, until_exit=True, unless=stop)
+                collect(timeout, until=lambda: stop.is_set() or process.poll() is not None)
                 if cut_short := process.poll() is None:
-                    _end(process.pid, lambda: collect(GRACE, until_exit=False))
+                    _end(process.pid, lambda: collect(GRACE))
             finally:
                 _signal(process.pid, signal.SIGKILL)
             # Not until the pipes close: outside a sandbox, a daemon may hold them for ever.
-            collect(GRACE, until_exit=False)
+            collect(GRACE)
     code = process.returncode if process.returncode >= 0 else 128 - process.returncode
     return Outcome(
         exit_code=(code or 143) if cut_short else code, stdout=out.text(), stderr=err.text(), timed_out=cut_short

@@ -44,9 +44,6 @@ class Sandbox:
         """Where there are no walls, a person stands in for them."""
         return action if self.program else replace(action, needs_approval=True)
 
-    async def run_python(self, code: str, timeout: float, ctx: ActionContext | None) -> Outcome:
-        return await self.run([sys.executable, "-"], timeout, ctx, stdin=code.encode(errors="backslashreplace"))
-
     async def run(self, words: Sequence[str], timeout: float, ctx: ActionContext | None, stdin: bytes = b"") -> Outcome:
         if os.name != "posix":
             raise NotDone("Commands and code run only on Linux, macOS and the like. On Windows, use WSL.")
@@ -70,11 +67,8 @@ class Sandbox:
         if self.folder == before.own:
             raise NotDone(f"{self.folder} is Langur's own folder, which no plan may use.")
         if self.program:
-            words = [
-                self.program,
-                *bubblewrap.arguments(self.folder, fixed=before.guarded, hidden=before.hidden),
-                *words,
-            ]
+            walls = bubblewrap.arguments(self.folder, fixed=before.guarded, hidden=before.hidden)
+            words = [self.program, *walls, *words]
         with untrusted_files.covering(self.folder) if marked else nullcontext():
             outcome = execute(
                 words, folder=self.folder, env=env, stdin=stdin, timeout=timeout, limit=self.max_output, stop=stop

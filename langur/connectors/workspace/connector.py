@@ -1,6 +1,7 @@
 """The actions that a plan can take on a folder."""
 
 import codecs
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -183,7 +184,8 @@ class Workspace(Connector):
         """Run a Python script in the folder, with no network. A failure does not raise: check exit_code."""
         if self.read_only or self._remote:
             raise NotDone("Code runs only in a local workspace that is not read-only.")
-        return await Sandbox(Path(self.path)).run_python(code, timeout, ctx)
+        script = code.encode(errors="backslashreplace")
+        return await Sandbox(Path(self.path)).run([sys.executable, "-"], timeout, ctx, script)
 
     def _folder(self, ctx: ActionContext | None = None) -> Folder:
         disk = self._remote or LocalDisk(Path(self.path))

@@ -196,7 +196,7 @@ class Folder:
 
     def _unmark(self, *paths: PurePath) -> None:
         with suppress(OSError):  # The change has landed, and a mark too many does no harm.
-            untrusted_files.unmark(*map(self.disk.address, paths))
+            untrusted_files.unmark(*(self.disk.address(path) for path in paths))
 
     @cached_property
     def _own(self) -> Path | None:
