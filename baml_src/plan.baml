@@ -15,7 +15,7 @@ template_string Language() #"
   - ask(question, returns=str): waits for the user. Only for what no action can tell.
   - optional(call): its result, or None if the action fails.
   - inputs.name: a value given to this run.
-  - Reads and thinks overlap by themselves. Writes keep their order, and reads wait for earlier writes, so read and judge first. An assert, break or return in a loop holds up later items, except in `for x in parallel(items):`, which is for independent items and allows no break or return.
+  - Reads and thinks overlap by themselves. Writes keep their order, and reads wait for earlier writes, so read and judge first. An assert, break, return or write in a loop holds up later items, so always think about independent items in `for x in parallel(items):`, which may append and add up, but not break or return.
 
   Good plans
   - Be brief: a person reads every line. Handle what the task and the samples show. For anything else, assert what you rely on, showing what was found: a failed assert gets the plan repaired, an apology does not.
