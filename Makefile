@@ -23,13 +23,14 @@ schema: $(INSTALLED)
 	$(BIN)/python -c 'import json, langur.saving as s; print(json.dumps(s.json_schema(), indent=1))' > docs/agent.schema.json
 
 # Pins the newest versions that pyproject.toml allows. A scratch environment keeps stray packages out.
+# The last numpy for Python 3.11 has no wheel for 3.15, where pip would compile it.
 constraints:
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	$(PYTHON) -m venv "$$scratch" && \
 	"$$scratch/bin/pip" install --quiet --disable-pip-version-check -e ".[all,dev]" && \
 	"$$scratch/bin/pip" list --format=freeze --exclude-editable --exclude pip --exclude setuptools \
 		--disable-pip-version-check > "$$scratch/pins" && \
-	cp "$$scratch/pins" constraints.txt
+	sed '/^numpy==/s/$$/; python_version < "3.15"/' "$$scratch/pins" > constraints.txt
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Langur needs Python 3.11 or later. Try: make PYTHON=python3.11")'
