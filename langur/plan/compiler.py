@@ -8,7 +8,7 @@ from itertools import count
 from langur.errors import PlanError
 from langur.plan.checker import Checker
 from langur.plan.heap import Heap
-from langur.plan.lift import Branch, Lifter, Loop
+from langur.plan.lift import Branch, Lifter, Loop, listed
 from langur.plan.program import (
     Aside,
     Block,
@@ -175,17 +175,19 @@ class _Compiler:
 
     def _operand(self, node: ast.AST, line: int, block: Block, *, copied: bool = False) -> Operand:
         """A value that may still change is copied at its place in the plan, not when its step starts."""
-        if not isinstance(node, ast.Name | ast.List):
-            return Operand(None, literal(node))
-        name = f"%copy{next(self._numbers)}"
-        # Surplus arguments, such as a think's data, are read one by one: each then waits only for its own object.
-        copy = call("%snapshots", *node.elts) if isinstance(node, ast.List) else call("%snapshot", load(node.id))
-        snapshot = ast.Assign([store(name)], copy, lineno=line)
-        if not copied and not self._heap.footprint(snapshot):
-            if isinstance(node, ast.Name):
+        if isinstance(node, ast.List):  # surplus arguments, such as a think's data: each waits only for its own object
+            parts = [self._operand(part, line, block) for part in node.elts]
+            value: ast.expr = listed(
+                *(load(part.variable) if part.variable else ast.Constant(part.constant) for part in parts)
+            )
+        elif isinstance(node, ast.Name):
+            value = call("%snapshot", load(node.id))
+            if not copied and not self._heap.footprint(ast.Expr(value)):
                 return Operand(node.id)
-            snapshot.value = node
-        block.append(self._compute(snapshot))
+        else:
+            return Operand(None, literal(node))
+        self._variables.add(name := f"%copy{next(self._numbers)}")
+        block.append(self._compute(ast.Assign([store(name)], value, lineno=line)))
         return Operand(name)
 
     def _id(self, label: str) -> str:

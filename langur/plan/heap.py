@@ -170,8 +170,8 @@ class Heap:
                 regions = self._value(value)
                 for target in targets:
                     self._assign(target, regions)
-            case ast.AugAssign(target, _, ast.Constant(int() | float())) if not isinstance(node.op, ast.Mult):
-                pass
+            case ast.AugAssign(_, op, value) if self._is_number(value) and not isinstance(op, ast.Mult):
+                self._value(value)
             case ast.AugAssign(target, op, value):
                 more = _items(self._look(value, deep=not isinstance(op, ast.Add)))
                 for region in self._look(target, changes=True):
@@ -188,6 +188,12 @@ class Heap:
         for child in children(node):
             if isinstance(child, ast.stmt):
                 self._statement(child)
+
+    def _is_number(self, node: ast.expr) -> bool:
+        match node:
+            case ast.Call(ast.Name("len" | "int" | "float" | "round" | "Decimal" as name)):
+                return name not in self._variables
+        return isinstance(node, ast.Constant) and isinstance(node.value, int | float)
 
     def _assign(self, target: ast.expr, regions: Regions) -> None:
         match target:

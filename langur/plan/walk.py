@@ -195,7 +195,10 @@ class Walk:
 
     def _order(self, frame: _Frame, region: Region, access: Access) -> Order:
         order = frame.heap.get(region) or frame.heap.setdefault(region, Order(self._machine))
-        identity = access.through and self._machine.identity(frame.variables.get(access.through, MISSING))
+        cell = frame.variables.get(access.through or "", MISSING)
+        if isinstance(cell.value, str | int | float):  # as in `text += more`, which changes no object after all
+            return Order(self._machine)
+        identity = access.through and self._machine.identity(cell)
         return order.lane(identity) if identity else order.whole()
 
     def _compute(self, one: Compute, frame: _Frame) -> Cell:

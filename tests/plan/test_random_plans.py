@@ -72,7 +72,14 @@ class Author:
         return [
             self.pick(
                 *("x = <n>", "y = <n>", "x += <n>", "x, y = <n>, x", "a = <l>", "b = <l>", "b = a", "a += [<n>]"),
-                *("a.append(<n>)", "b.append(<n>)", "b.sort()", "d['k'] = <l>", "d.setdefault('j', []).append(<n>)"),
+                *(
+                    "a.append(<n>)",
+                    "b.append(<n>)",
+                    "b.sort()",
+                    "y -= len(<l>)",
+                    "d['k'] = <l>",
+                    "d.setdefault('j', []).append(<n>)",
+                ),
                 *("note(<l>)", "note(d)", "note(<n>)", "a[:1] = [<n>]", "for v in d.values(): v.append(<n>)"),
                 *("if b: b[0] += <n>", "note(every(a, <n>, b, d))", "d.get('j', <l>).append(<n>)", "d = {'j': a}"),
                 **parts,

@@ -9,13 +9,13 @@ from copy import copy
 from typing import Any
 
 from langur.plan.lift.comprehensions import Comprehensions
-from langur.plan.lift.output import Block, Branch, Loop
+from langur.plan.lift.output import Block, Branch, Loop, listed
 from langur.plan.lift.slots import get_at, put_at, slots_of
 from langur.plan.scopes import callee
 from langur.plan.sites import SiteCall
 from langur.plan.trees import call, load, refuse, spelled, store, stored_names
 
-__all__ = ["Branch", "Lifter", "Loop"]
+__all__ = ["Branch", "Lifter", "Loop", "listed"]
 
 
 class Lifter(Comprehensions):

@@ -55,7 +55,6 @@ GUARDS: dict[str, Any] = {
     "%return": _return,
     "%set": Set,
     "%snapshot": lambda value: to_data(value, meter.get().tick),
-    "%snapshots": lambda *values: to_data(values, meter.get().tick),
     "%tick": _tick,
     "__import__": _import,
 }
