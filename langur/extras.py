@@ -1,5 +1,6 @@
 """Libraries that only some features need, loaded on first use."""
 
+import re
 import shlex
 import sys
 from importlib import import_module
@@ -19,12 +20,19 @@ def require(module: str, extra: str) -> ModuleType:
         ) from error
 
 
-def install_command(extra: str) -> str:
-    """It names the extra's own packages: a user may have no checkout, and `langur` on PyPI is another project."""
+def extras() -> dict[str, list[str]]:
+    """Each extra's requirements."""
     from importlib.metadata import requires
 
-    lines = (line.replace('"', "'").partition(";") for line in requires("langur") or ())
-    packages = [package for package, _, marker in lines if f"extra == '{extra}'" in marker]
+    found: dict[str, list[str]] = {}
+    for package, extra in re.findall(r"(.+?);.*extra == ['\"]([\w-]+)", "\n".join(requires("langur") or ())):
+        found.setdefault(extra, []).append(package)
+    return found
+
+
+def install_command(extra: str) -> str:
+    """It names the extra's own packages: a user may have no checkout, and `langur` on PyPI is another project."""
+    packages = extras().get(extra, [])
     if find_spec("pip"):
         return shlex.join([sys.executable, "-m", "pip", "install", *packages])
     return shlex.join(["uv", "pip", "install", "--python", sys.executable, *packages])

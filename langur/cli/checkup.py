@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
-from importlib.metadata import distributions, requires, version
+from importlib.metadata import distributions, version
 from pathlib import Path
 from platform import python_version
 from typing import NamedTuple
 
 from langur.connectors.sandbox import bubblewrap
 from langur.errors import LangurError
-from langur.extras import install_command
+from langur.extras import extras, install_command
 from langur.llm import LLMConfig
 from langur.llm.options import client_options
 from langur.settings import Settings
@@ -65,12 +65,10 @@ def _guard(settings: Settings) -> str:
 
 def _extras() -> Iterator[Finding]:
     installed = {_normal(one.name) for one in distributions() if one.name}
-    lacking: dict[str, list[str]] = {}
-    for requirement in requires("langur") or ():
-        found = re.match(r"([\w.-]+).*extra == ['\"]([\w-]+)", requirement)
-        if found and found[2] not in ("all", "dev"):
-            lacking.setdefault(found[2], []).extend([found[1]] * (_normal(found[1]) not in installed))
-    for extra, names in lacking.items():
+    for extra, packages in extras().items():
+        if extra in ("all", "dev"):
+            continue
+        names = [name for one in packages if _normal(name := re.split(r"[^\w.-]", one)[0]) not in installed]
         advice = f"Lacks {', '.join(names)}. Run: {install_command(extra)}"
         yield Finding("absent" if names else "ok", f"{extra} extra", advice if names else "installed")
 

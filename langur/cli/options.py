@@ -13,7 +13,7 @@ from langur.cli.screen import for_programs
 from langur.errors import LangurError
 
 if TYPE_CHECKING:
-    from langur.settings import Settings
+    from langur.settings import Settings as Settings  # for commands to name, without loading it
 
 Command = Callable[..., None]
 

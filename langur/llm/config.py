@@ -14,10 +14,7 @@ from langur.llm.providers import PROVIDERS
 DEFAULT_MODEL = "claude-sonnet-5-6"
 DEFAULT_LOCAL_MODEL = "unsloth/Qwen3.5-4B-GGUF:Qwen3.5-4B-Q4_K_M.gguf"
 
-_URL = (
-    r"https?://([^\s/?#\[\]]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?([/?]\S*)?|env\.\w+",
-    "an http or https URL",
-)
+_URL = (r"https?://([^\s/?#\[\]]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?([/?]\S*)?|env\.\w+", "an http or https URL")
 _HOST_PART = r"[\w.-]+", "a plain name, since it becomes part of a host name"
 _ADDRESS_OPTIONS = {
     "base_url": _URL,

@@ -21,8 +21,7 @@ LONGEST_WAIT = 60.0
 
 _SPEND_CAP = re.compile("enforced_spend_limit_reached|insufficient_quota")
 _PASSING_ERROR = re.compile(
-    r"overloaded|rate_limit|api_error|server_error|timeout|unavailable|exhausted|\b(408|409|429|5\d\d)\b",
-    re.IGNORECASE,
+    r"overloaded|rate_limit|api_error|server_error|timeout|unavailable|exhausted|\b(408|409|429|5\d\d)\b", re.IGNORECASE
 )
 
 logger = logging.getLogger("langur")

@@ -123,10 +123,7 @@ class Checker(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute, called: bool = False) -> ast.AST:
         name, owner = node.attr, dotted(node.value)
         if name.startswith("_"):
-            refuse(
-                node,
-                f"names that start with '_' cannot be reached with a dot. For a field, write [{name!r}].",
-            )
+            refuse(node, f"names that start with '_' cannot be reached with a dot. For a field, write [{name!r}].")
         if name in MUTATORS and not called:
             refuse(node, f".{name} can only be called directly. For a field, write [{name!r}].")
         if owner == "inputs" and not called:
@@ -210,10 +207,7 @@ class Checker(ast.NodeTransformer):
             self._bind(node, site, [], [(key, value) for key, value in named if key], complete=False)
             site.layout = {"*": 0, "**": 1}
             keywords = [ast.keyword(key, value) for key, value in named]
-            arguments: list[ast.expr] = [
-                ast.List(given, ast.Load()),
-                ast.Call(load("%keywords"), [], keywords),
-            ]
+            arguments: list[ast.expr] = [ast.List(given, ast.Load()), ast.Call(load("%keywords"), [], keywords)]
         else:
             arguments = self._bind(node, site, given, named, complete=True)
         if name == "subtask" and (using := site.literals.get("using")) is not None:
@@ -228,13 +222,7 @@ class Checker(ast.NodeTransformer):
         return made
 
     def _bind(
-        self,
-        node: ast.Call,
-        site: Site,
-        given: list[ast.expr],
-        named: list[tuple[Any, ast.expr]],
-        *,
-        complete: bool,
+        self, node: ast.Call, site: Site, given: list[ast.expr], named: list[tuple[Any, ast.expr]], *, complete: bool
     ) -> list[ast.expr]:
         arguments = [*given, *(value for _, value in named)]
         places = list(range(len(given)))

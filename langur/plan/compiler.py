@@ -238,10 +238,7 @@ class _Compiler:
         self._prefix = outer
         # The next item waits for whatever could end the loop. The rest of this item is set aside.
         ending = set() if node.parallel else {"break", "return", "assert"}
-        cut = max(
-            (i + 1 for i, part in enumerate(parts) if any(one.facts.exits & ending for one in part)),
-            default=0,
-        )
+        cut = max((i + 1 for i, part in enumerate(parts) if any(one.facts.exits & ending for one in part)), default=0)
         body, rest = ([one for part in half for one in part] for half in (parts[:cut], parts[cut:]))
         if any(one.facts.exits for one in rest):
             self._aside(rest, node.body[cut:], body, catches="continue")

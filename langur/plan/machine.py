@@ -9,13 +9,7 @@ from decimal import setcontext
 from typing import Any, NamedTuple, Protocol
 
 from langur.graph.nodes import Fault, Task
-from langur.plan.cells import (
-    PENDING,
-    Cell,
-    Fibers,
-    Order,
-    Origin,
-)
+from langur.plan.cells import PENDING, Cell, Fibers, Order, Origin
 from langur.plan.program import Invoke
 from langur.plan.pure.bounds import Meter, meter
 from langur.plan.pure.library import DECIMALS

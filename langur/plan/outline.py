@@ -107,12 +107,7 @@ class Outline:
             self._sources[one.target] = head
         blocks = [one.body, one.orelse] if isinstance(one, Choose) else [one.body]
         inner = [
-            _Flow(
-                name if shown else flow.group,
-                (),
-                flow.writes,
-                flow.since[:] if one.facts.waits_for_all else [],
-            )
+            _Flow(name if shown else flow.group, (), flow.writes, flow.since[:] if one.facts.waits_for_all else [])
             for _ in blocks
         ]
         for block, branch in zip(blocks, inner, strict=True):

@@ -6,14 +6,7 @@ from typing import Any
 from langur.errors import PlanError
 from langur.plan.trees import dotted
 
-_SIMPLE = {
-    "str": "string",
-    "int": "integer",
-    "float": "number",
-    "bool": "boolean",
-    "list": "array",
-    "dict": "object",
-}
+_SIMPLE = {"str": "string", "int": "integer", "float": "number", "bool": "boolean", "list": "array", "dict": "object"}
 _HINT = 'Use str, int, float, bool, Literal[...], list[T], dict[str, T], T | None, or {"field": T}.'
 
 

@@ -55,12 +55,7 @@ class Walk:
     """One task's program on a machine. `value` gets what it returns, once all of it has succeeded."""
 
     def __init__(
-        self,
-        machine: Machine,
-        program: Program,
-        task: Task,
-        given: dict[str, Cell],
-        caller: Call | Position,
+        self, machine: Machine, program: Program, task: Task, given: dict[str, Cell], caller: Call | Position
     ) -> None:
         """`caller` is a subtask's step. The user's own tasks have a position instead, and share the world's order."""
         at, lanes, world = (
@@ -167,10 +162,7 @@ class Walk:
         world = Loan(machine, frame.world_of(aside), writes=facts.writes, waits_for_all=facts.waits_for_all)
         heap = {
             region: Loan(
-                machine,
-                self._order(frame, region, access),
-                writes=access.changes,
-                waits_for_all=access.changes,
+                machine, self._order(frame, region, access), writes=access.changes, waits_for_all=access.changes
             )
             for region, access in facts.heap.items()
         }

@@ -2,9 +2,7 @@
 
 import os
 import sqlite3
-import threading
 import time
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
@@ -13,20 +11,17 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from langur.errors import Conflict, StoreError
+from langur.sqlite import Database
 from langur.store import FORMAT, RunInfo
 from langur.store.rows import entries_of, row_of, title_of
 
 _APPLICATION = 0x4C414E47  # "LANG"
 # A short log is soon written over in place, which syncs faster than a file that grows.
-_SETTINGS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 200;"
-_TABLES = f"""
-BEGIN IMMEDIATE;
+_SETTINGS = "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 200;"
+_TABLES = """
 CREATE TABLE runs (id TEXT PRIMARY KEY, task TEXT, status TEXT, created REAL, updated REAL, entries INTEGER);
 CREATE TABLE entries (run TEXT, number INTEGER, checksum INTEGER, body BLOB, PRIMARY KEY (run, number)) WITHOUT ROWID;
 CREATE TABLE blobs (run TEXT, hash TEXT, body BLOB, UNIQUE (run, hash));
-PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {FORMAT};
-COMMIT;
 """
 _BLOBS = """
 SELECT hash, body FROM blobs WHERE run = :run AND (:start = 0 OR EXISTS (
@@ -41,31 +36,30 @@ class SQLiteStore:
             raise StoreError(f"{kind}:// is not a kind of store. Give a SQLite path or a postgresql:// URL.")
         self.path = Path(path).expanduser().resolve()
         self._locks = self.path.with_name(f"{self.path.name}-owners")
-        self._mutex = threading.RLock()
-        self._connection: sqlite3.Connection | None = None
+        self._database = Database(self.path, "run store", _APPLICATION, FORMAT, _SETTINGS, _TABLES)
 
     @contextmanager
     def own(self, run: str) -> Iterator[None]:
         # The operating system drops a file lock with its process, so there is no lease to wait out.
         lock = FileLock(self._locks / sha256(run.encode()).hexdigest()[:32], thread_local=False)
-        try:
-            with self._transaction():
+        with self._database.transaction():  # which names the cause if there can be no file
+            try:
                 lock.acquire(blocking=False)
-        except Timeout:
-            raise Conflict(f"The run {run!r} in {self.path} is being run by someone else.") from None
+            except Timeout:
+                raise Conflict(f"The run {run!r} in {self.path} is being run by someone else.") from None
         try:
             yield
         finally:
             lock.release()
 
     def create(self, run: str, task: str, entry: str, blobs: dict[str, bytes]) -> None:
-        with self._transaction() as database:
+        with self._database.transaction() as database:
             title = title_of(task)
             database.execute("INSERT INTO runs VALUES (?, ?, 'new', ?, ?, 1)", (run, title, *[time.time()] * 2))
             self._insert(database, run, 0, entry, blobs)
 
     def append(self, run: str, number: int, entry: str, blobs: dict[str, bytes], status: str | None) -> None:
-        with self._transaction() as database:
+        with self._database.transaction() as database:
             self._insert(database, run, number, entry, blobs)
             if status:
                 update = "UPDATE runs SET status = ?, updated = ?, entries = ? WHERE id = ?"
@@ -79,7 +73,7 @@ class SQLiteStore:
     def read(self, run: str, start: int = 0) -> tuple[list[str], dict[str, bytes]]:
         if not self.path.exists():
             return [], {}
-        with self._transaction() as database:
+        with self._database.transaction() as database:
             query = "SELECT number, checksum, body FROM entries WHERE run = ? AND number >= ? ORDER BY number"
             rows = database.execute(query, (run, start)).fetchall()
             blobs = dict(database.execute(_BLOBS, {"run": run, "start": start})) if rows else {}
@@ -89,46 +83,15 @@ class SQLiteStore:
     def runs(self) -> list[RunInfo]:
         if not self.path.exists():
             return []
-        with self._transaction() as database:
+        with self._database.transaction() as database:
             query = "SELECT id, task, status, created, updated FROM runs ORDER BY created DESC"
             return [RunInfo(*row) for row in database.execute(query)]
 
     def delete(self, run: str) -> None:
-        with self.own(run), self._transaction() as database:
+        with self.own(run), self._database.transaction() as database:
             database.execute("DELETE FROM runs WHERE id = ?", (run,))
             database.execute("DELETE FROM entries WHERE run = ?", (run,))
             database.execute("DELETE FROM blobs WHERE run = ?", (run,))
 
     def close(self) -> None:
-        with self._mutex:
-            if self._connection:
-                self._closer()
-                self._connection = None
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._mutex, self._connection or self._connect() as database:
-                yield database
-        except sqlite3.IntegrityError:
-            raise Conflict(f"Someone else has written to this run in {self.path}.") from None
-        except Timeout:
-            raise
-        except (sqlite3.Error, OSError) as error:
-            raise StoreError(f"The store {self.path} cannot be used: {error}.") from None
-
-    def _connect(self) -> sqlite3.Connection:
-        self._locks.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._locks / "setup"):  # switching to WAL does not wait for other connections
-            if not self.path.exists():
-                self.path.touch(mode=0o600)  # results are the user's data
-            database = sqlite3.connect(self.path, timeout=30, check_same_thread=False)
-            self._closer = weakref.finalize(self, database.close)
-            marks = [database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")]
-            is_new = marks == [0, 0] and not database.execute("SELECT * FROM sqlite_master").fetchone()
-            if not is_new and marks != [_APPLICATION, FORMAT]:
-                cause = f"has format {marks[1]}; upgrade Langur" if marks[0] == _APPLICATION else "is not a run store"
-                raise StoreError(f"{self.path} {cause}.")
-            database.executescript(_SETTINGS + _TABLES * is_new)
-        self._connection = database
-        return database
+        self._database.close()

@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -6,14 +6,11 @@ from langur.cli import options
 from langur.cli.screen import report, say
 from langur.errors import LangurError
 
-if TYPE_CHECKING:
-    from langur.settings import Settings
-
 
 @options.takes_settings()
 def answer(
-    settings: "Settings",
-    named: "Settings",
+    settings: "options.Settings",
+    named: "options.Settings",
     run: options.RunId,
     words: Annotated[
         list[str], typer.Argument(metavar="[REQUEST] VALUE", help="The request's id is needed if several wait.")

@@ -10,7 +10,6 @@ from langur.errors import LangurError
 
 if TYPE_CHECKING:
     from langur.guard import Audit
-    from langur.settings import Settings
 
 
 audit = typer.Typer(no_args_is_help=True, help="Verify, show or export the guard's audit trail.")
@@ -19,7 +18,7 @@ audit = typer.Typer(no_args_is_help=True, help="Verify, show or export the guard
 @audit.command()
 @options.takes_settings("guard", "store")
 def verify(
-    settings: "Settings",
+    settings: "options.Settings",
     anchor: Annotated[str | None, typer.Option(metavar="TEXT", help="What an earlier verify printed.")] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -34,7 +33,7 @@ def verify(
 @audit.command()
 @options.takes_settings("guard", "store")
 def show(
-    settings: "Settings",
+    settings: "options.Settings",
     last: Annotated[int, typer.Option("--last", "-n", min=1, metavar="N", help="How many entries.")] = 20,
     as_json: options.Json = False,
 ) -> None:
@@ -57,7 +56,7 @@ def show(
 @audit.command()
 @options.takes_settings("guard", "store")
 def export(
-    settings: "Settings", file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: options.Json = False
+    settings: "options.Settings", file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: options.Json = False
 ) -> None:
     """Write the trail as JSON, if it verifies."""
     trail = _open(settings)
@@ -66,7 +65,7 @@ def export(
     report({"entries": written, "file": str(file)}, f"Wrote {file}. Entries: {written:,}.")
 
 
-def _open(settings: "Settings") -> "Audit":
+def _open(settings: "options.Settings") -> "Audit":
     """A mistyped folder, or a deleted trail, must not pass for an empty one."""
     from langur.guard import Audit, SQLiteGuardStore
     from langur.guard.directory import STORE

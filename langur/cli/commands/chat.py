@@ -1,5 +1,5 @@
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,16 +8,12 @@ from langur.cli.exits import Exit
 from langur.cli.screen import say
 from langur.terminal import at_terminal
 
-if TYPE_CHECKING:
-    from langur.settings import Settings
-
-
 _HELP = "/system TEXT sets the system prompt, /append TEXT adds to it, /clear forgets the turns, /exit ends."
 
 
 @options.takes_settings()
 def chat(
-    settings: "Settings",
+    settings: "options.Settings",
     system: Annotated[str, typer.Option(metavar="TEXT", help="Standing instructions for every turn.")] = "",
     turns: Annotated[int, typer.Option(min=0, metavar="N", help="How many earlier turns are remembered.")] = 10,
     yes: options.Yes = False,

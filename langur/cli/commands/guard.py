@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -7,17 +7,13 @@ from langur.cli.exits import Exit, exit_on_error
 from langur.cli.screen import report
 from langur.errors import LangurError
 
-if TYPE_CHECKING:
-    from langur.settings import Settings
-
-
 guard = typer.Typer(no_args_is_help=True, help="Try a call on the guard's rules, or set its mode.")
 
 
 @guard.command()
 @options.takes_settings("guard", "policies")
 def check(
-    settings: "Settings",
+    settings: "options.Settings",
     action: Annotated[str, typer.Argument(metavar="ACTION", help="Its name, such as shell.run.")],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="Its arguments.")] = None,
     cost: Annotated[float, typer.Option(metavar="DOLLARS", help="What the call would cost.")] = 0.0,
@@ -44,7 +40,7 @@ def check(
 @guard.command()
 @options.takes_settings("guard")
 def mode(
-    settings: "Settings",
+    settings: "options.Settings",
     new: Annotated[Literal["enforce", "audit"] | None, typer.Argument(metavar="[enforce|audit]")] = None,
     as_json: options.Json = False,
 ) -> None:

@@ -1,20 +1,17 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument
 
-from langur.cli.options import takes_settings
-
-if TYPE_CHECKING:
-    from langur.settings import Settings
+from langur.cli import options
 
 
-@takes_settings()
+@options.takes_settings()
 def mcp(
-    settings: "Settings",
-    named: "Settings",
+    settings: "options.Settings",
+    named: "options.Settings",
     plans: Annotated[list[Path], Argument(metavar="FILE...", help="Saved agents that have a plan.")],
 ) -> None:
     """Offer saved plans as MCP tools, on stdin and stdout."""

@@ -1,20 +1,16 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from langur.cli import options
-
-if TYPE_CHECKING:
-    from langur.settings import Settings
-
 
 Fresh = Annotated[bool, typer.Option("--fresh", help="Start a new run of the same plan.")]
 
 
 @options.takes_settings()
 def run(
-    settings: "Settings",
-    named: "Settings",
+    settings: "options.Settings",
+    named: "options.Settings",
     target: options.Target,
     inputs: options.Inputs = None,
     yes: options.Yes = False,
@@ -36,8 +32,8 @@ def run(
 
 @options.takes_settings()
 def plan(
-    settings: "Settings",
-    named: "Settings",
+    settings: "options.Settings",
+    named: "options.Settings",
     target: options.Target,
     inputs: options.Inputs = None,
     save: options.Save = None,
@@ -53,8 +49,8 @@ def plan(
 
 @options.takes_settings()
 def resume(
-    settings: "Settings",
-    named: "Settings",
+    settings: "options.Settings",
+    named: "options.Settings",
     run: options.RunId,
     yes: options.Yes = False,
     fresh: Fresh = False,

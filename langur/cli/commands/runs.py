@@ -1,5 +1,5 @@
 import time
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -7,16 +7,12 @@ from langur.cli import options
 from langur.cli.exits import Exit, exit_on_error
 from langur.cli.screen import columns, report, say
 
-if TYPE_CHECKING:
-    from langur.settings import Settings
-
-
 Status = Literal["new", "running", "paused", "waiting", "answered", "interrupted", "cancelled", "failed", "done"]
 
 
 @options.takes_settings("store")
 def runs(
-    settings: "Settings",
+    settings: "options.Settings",
     status: Annotated[Status | None, typer.Option(help="Only the runs with this status.")] = None,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="How many to list.")] = 20,
     days: Annotated[

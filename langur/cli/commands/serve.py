@@ -2,18 +2,15 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Option
 
+from langur.cli import options
 from langur.cli.exits import Exit, exit_on_error
-from langur.cli.options import takes_settings
 from langur.cli.screen import say
 from langur.errors import LangurError
-
-if TYPE_CHECKING:
-    from langur.settings import Settings
 
 Yolo = Annotated[bool, Option("--yolo", help="Approve all that the guard would ask about. It still blocks.")]
 _OPERATOR = "workspace", "model", "connectors", "mcp", "imports", "budget", "policies", "guard", "repair", "store"
@@ -29,9 +26,9 @@ def wants_stdio(arguments: list[str]) -> bool:
 
 
 @stdio.command()
-@takes_settings(*_OPERATOR)
+@options.takes_settings(*_OPERATOR)
 def converse(
-    settings: "Settings",
+    settings: "options.Settings",
     json: Annotated[bool, Option("--json", help="Hold a conversation on stdin and stdout.")] = False,
     schema: Annotated[bool, Option("--schema", help="Describe that protocol, and exit.")] = False,
     yolo: Yolo = False,
@@ -64,9 +61,9 @@ def _flags() -> dict[str, str]:
     return {one.opts[0]: getattr(one, "help", "") for one in typer.main.get_command(stdio).params}
 
 
-@takes_settings(*_OPERATOR)
+@options.takes_settings(*_OPERATOR)
 def serve(
-    settings: "Settings",
+    settings: "options.Settings",
     host: Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8765,
     token: Annotated[

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -7,17 +7,13 @@ from langur.cli import options
 from langur.cli.screen import for_programs, report, say
 from langur.errors import LangurError
 
-if TYPE_CHECKING:
-    from langur.settings import Settings
-
-
 Form = Literal["tree", "plan", "review", "html", "svg", "mermaid", "agent"]
 _BY_SUFFIX = {".html": "html", ".svg": "svg", ".mmd": "mermaid", ".json": "agent", ".py": "plan"}
 
 
 @options.takes_settings("store")
 def show(
-    settings: "Settings",
+    settings: "options.Settings",
     source: options.Source = "last",
     form: Annotated[Form | None, typer.Option("--as", help="By default a tree, or what --output's name says.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it here.")] = None,

@@ -1,15 +1,12 @@
-from typing import TYPE_CHECKING
-
 from langur.cli import options
 from langur.cli.exits import Exit, exit_on_error
 from langur.cli.screen import columns, report, say
 
-if TYPE_CHECKING:
-    from langur.settings import Settings
-
 
 @options.takes_settings("workspace", "imports", "store", "trust")
-def undo(settings: "Settings", named: "Settings", source: options.Source, as_json: options.Json = False) -> None:
+def undo(
+    settings: "options.Settings", named: "options.Settings", source: options.Source, as_json: options.Json = False
+) -> None:
     """Put back the files that a run changed."""
     from langur.cli.opening import open_either
     from langur.view.words import count

@@ -1,20 +1,17 @@
 """`langur worker`"""
 
 import signal
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option, echo
 
+from langur.cli import options
 from langur.cli.exits import Exit, exit_on_error
-from langur.cli.options import takes_settings
-
-if TYPE_CHECKING:
-    from langur.settings import Settings
 
 
-@takes_settings()
+@options.takes_settings()
 def worker(
-    settings: "Settings",
+    settings: "options.Settings",
     temporal: Annotated[str, Option(metavar="HOST:PORT", help="Temporal's address.")],
     runs: Annotated[int, Option(min=1, metavar="N", help="How many runs to work on at once.")] = 50,
 ) -> None:

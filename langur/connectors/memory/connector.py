@@ -109,12 +109,7 @@ class Memory(Connector):
 
     @validate_call
     def add(
-        self,
-        texts: list[str],
-        *,
-        metadata: Metadata | None = None,
-        days: Days | None = None,
-        untrusted: bool = False,
+        self, texts: list[str], *, metadata: Metadata | None = None, days: Days | None = None, untrusted: bool = False
     ) -> list[str]:
         """Remember many notes from Python, all or none. A note that is already there is renewed."""
         now, metadata = time.time(), scrub(metadata or {})

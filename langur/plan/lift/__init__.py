@@ -84,10 +84,7 @@ class Lifter(Comprehensions):
         loop.body += self._block(node.body)
         self._on_break = outer
         if callee(node.iter) == "%parallel" and (found := _leaves(loop.body)):
-            refuse(
-                found,
-                "`break` and `return` cannot leave a parallel loop. Collect results, and decide after it.",
-            )
+            refuse(found, "`break` and `return` cannot leave a parallel loop. Collect results, and decide after it.")
         if completed:
             self._branch(load(completed)).body = self._block(node.orelse)
 

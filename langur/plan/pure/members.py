@@ -127,10 +127,7 @@ _MEMBERS: dict[type, dict[str, Any]] = {
     bytes: _only("hex startswith endswith count find") | {"decode": _coding("decode")},
     list: _public(list)
     | {name: _searching(name) for name in ("count", "index", "remove")}
-    | {
-        "extend": _extend,
-        "sort": lambda own, *, key=None, reverse=False: own.sort(key=sort_key(key), reverse=reverse),
-    },
+    | {"extend": _extend, "sort": lambda own, *, key=None, reverse=False: own.sort(key=sort_key(key), reverse=reverse)},
     tuple: {name: _searching(name) for name in ("count", "index")},
     dict: _public(dict),
     Counter: _public(Counter) | {"elements": lambda own: each(own.elements())},

@@ -23,15 +23,7 @@ from langur.workers.consult import severity
 FIRST_BACKOFF, MAX_BACKOFF = 0.1, 30.0
 MAX_STRAGGLE = 60.0  # seconds to wait for an attempt that was given up on
 # HTTP and database clients have errors of their own for this, with no common parent.
-_LOST = (
-    "Timeout",
-    "ConnectionError",
-    "ConnectionLost",
-    "Disconnect",
-    "ReadError",
-    "WriteError",
-    "RemoteProtocol",
-)
+_LOST = ("Timeout", "ConnectionError", "ConnectionLost", "Disconnect", "ReadError", "WriteError", "RemoteProtocol")
 _NEVER_SENT = ("ConnectionRefused", "ConnectTimeout", "PoolTimeout")
 
 
