@@ -38,6 +38,7 @@ class Names:
             asked |= {"failed": prompt.breakdown.plan, "again": self.again}
         text = self._steady(asked)
         if self.challenge.volatile:  # the pattern may also hide what tells the two data sets apart
+            text = re.sub(r"\\n +~+\^+(?=\\n)", "", text)  # newer Pythons underline more of a traceback
             text = re.sub(self.challenge.volatile, "#", text) + str(self.again)
         if refusal := getattr(prompt, "refusal", None):
             text += self._steady(refusal.reply)

@@ -17,6 +17,8 @@ from langur.connectors import Memory
 from langur.errors import NotDone
 from langur.testing import ScriptedModel
 
+pytestmark = pytest.mark.skipif(sys.version_info >= (3, 15), reason="onnxruntime has no build for Python 3.15")
+
 CAR, NUTS, INVOICES = FACTS = [
     "The car is parked on level three.",
     "Dana is allergic to peanuts.",

@@ -34,6 +34,7 @@ def harness(request, sdk, place):
     assert harness.proc.returncode == 0
 
 
+@pytest.mark.filterwarnings("ignore:Implicitly cleaning up <HTTPError:ResourceWarning")  # the SDK leaves one open
 def test_the_harness_sdk_holds_a_conversation(harness):
     harness, place = harness
     assert harness.ask("<<workspace.write_file('note.txt', 'é')\nreturn 'noted é'>>") == "noted é"
