@@ -32,8 +32,8 @@ CASES = [
 METHOD = """\
 - Each run has a process of its own, the engines take turns, and each answer is checked against an oracle.
 - "Build" is not in the figure. For Langur it is checking and compiling the plan, and for a peer making its graph.
-  The last column counts both. A cold start is the whole process, from launch to exit, with every engine in one
-  environment.
+  The last column counts both. A cold start is the whole process, from launch to exit, and Langur is installed
+  for it with no extras.
 - Langur's default guard is on, and its concurrency limit is the size of the workload, as the peers have none.
 - Durable runs use SQLite in WAL mode with full sync on every side. "floor" is a bare scheduler on networkx and
   pydantic, with no checks, guard or events."""
@@ -53,9 +53,9 @@ def collect(quick: bool, only: str) -> list[Row]:
 
 def once(case: Case, side: str, n: int) -> Row:
     if case.unit == COLD:
-        output_of("peers", "-c", PROGRAMS[side])  # so that nothing is installed or compiled while the clock runs
+        output_of(side, "-c", PROGRAMS[side], alone=True)  # so that nothing is installed or compiled on the clock
         start = time.perf_counter()
-        printed = output_of("peers", "-c", PROGRAMS[side])
+        printed = output_of(side, "-c", PROGRAMS[side], alone=True)
         seconds = time.perf_counter() - start
         assert printed == "2\n", f"{side} printed {printed!r}"
         return {"figure": seconds * 1e3, "whole": seconds}

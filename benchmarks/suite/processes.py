@@ -1,7 +1,4 @@
-"""Each measurement gets a process of its own: Langur's in this environment, the peers' in theirs.
-
-Theirs holds Langur too, for cold starts: an import takes longer the more packages there are beside it.
-"""
+"""Each measurement gets a process of its own: Langur's in this environment, the peers' in theirs."""
 
 import json
 import os
@@ -28,22 +25,29 @@ Row = dict[str, Any]
 
 
 @cache
-def peers_python() -> str:
-    home = ROOT / ".venv" / "peers"
-    python, built = str(home / "bin" / "python"), home / PINS.name
-    wanted = PINS.read_text() + (ROOT / "pyproject.toml").read_text()
-    if not built.exists() or built.read_text() != wanted:
-        note(f"Installing the peers in {home}")
+def environment(name: str, wanted: Path, *packages: str | Path) -> str:
+    """The Python of an environment that is built again whenever the file `wanted` changes."""
+    home = ROOT / ".venv" / name
+    python, built = str(home / "bin" / "python"), home / wanted.name
+    if not built.exists() or built.read_text() != wanted.read_text():
+        note(f"Installing {home}")
         subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
-        install = [python, "-m", "pip", "install", "-q", "--disable-pip-version-check"]
-        subprocess.run([*install, "-r", PINS, "-e", ROOT], check=True)
-        built.write_text(wanted)
+        subprocess.run([python, "-m", "pip", "install", "-q", "--disable-pip-version-check", *packages], check=True)
+        built.write_text(wanted.read_text())
     return python
 
 
-def output_of(side: str, *arguments: object, timeout: float = 180) -> str:
+def python_of(side: str, *, alone: bool) -> str:
+    """`alone` is Langur without its extras and tools, for cold starts: imports slow down as packages pile up."""
+    if side not in ("Langur", "floor"):
+        return environment("peers", PINS, "-r", PINS)
+    pins = ROOT / "constraints.txt"
+    return environment("alone", pins, "-c", pins, "-e", ROOT) if alone else sys.executable
+
+
+def output_of(side: str, *arguments: object, timeout: float = 180, alone: bool = False) -> str:
     """Run Python for one side. It inherits no key, proxy or model setting."""
-    python = sys.executable if side in ("Langur", "floor") else peers_python()
+    python = python_of(side, alone=alone)
     with TemporaryDirectory() as home:
         places = {"PATH": os.environ["PATH"], "PYTHONPATH": str(ROOT), "HOME": home, "TMPDIR": home}
         command = [python, *map(str, arguments)]
