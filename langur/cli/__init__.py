@@ -6,7 +6,6 @@ that `--help` is quick.
 
 import gc
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -25,6 +24,7 @@ from langur.cli.commands.show import show
 from langur.cli.commands.trust import trust
 from langur.cli.commands.undo import undo
 from langur.cli.commands.worker import worker
+from langur.lazy import import_quickly
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (run, plan, show, resume, runs, answer, undo, chat, serve, mcp, worker, doctor, trust):
@@ -51,9 +51,6 @@ def langur(as_json: options.Json = False, version: Version = False) -> None:
 
 def main() -> None:
     if sys.argv[1:] and not {"--help", "--version"} & set(sys.argv):
-        # What these imports make lasts as long as the process. Searching it for garbage takes a fifth of a short run.
-        gc.disable()
-        import_module("langur.settings")
-        gc.freeze()
-        gc.enable()
+        import_quickly("langur.settings")
+        gc.freeze()  # or searching all that for garbage, and again at the exit, takes a fifth of a short run
     (stdio if wants_stdio(sys.argv[1:]) else app)(prog_name="langur")

@@ -1,6 +1,8 @@
 """What actions can take and give, and how connectors offer them."""
 
 import sqlite3
+import subprocess
+import sys
 import threading
 from contextlib import closing
 from contextvars import ContextVar
@@ -222,3 +224,11 @@ def test_connectors_stay_open_while_paused_and_close_at_the_end():
     assert log == ["open"]
     agent.run()
     assert log == ["open", "open", "close"]
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_importing_leaves_the_garbage_collector_as_it_was(collecting):
+    program = (
+        f"import gc\n{collecting} or gc.disable()\nfrom langur import Langur\nassert gc.isenabled() is {collecting}"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
