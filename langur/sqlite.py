@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock  # not later: its fork hook stops locks being taken, so ours must run before it
+
 from langur.errors import Conflict, StoreError
 
 
@@ -40,8 +42,6 @@ class Database:
                 self._connection = None
 
     def _connect(self) -> sqlite3.Connection:
-        from filelock import FileLock
-
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{self._path}-setup"):  # switching to WAL does not wait for other connections
             if not self._path.exists():

@@ -87,6 +87,7 @@ def marks_in(folder: Address) -> Marks:
     rows: list[tuple[bytes, bytes, str]] = []
     if _RECORDS.exist:
         with _RECORDS.open() as database:
+            database.execute("BEGIN")  # or a cover that gives way to marks between two queries would hide both
             rows += database.execute(f"SELECT * FROM marks WHERE {_BELOW}", _range(key))
             for above in _lineage(_fold(key)):
                 rows += database.execute("SELECT * FROM marks WHERE folded = ? AND cover != ''", [above])
@@ -114,8 +115,9 @@ def untrusted_if(marked: bool, value: T) -> T:
 
 def _is_marked(key: str) -> bool:
     with _RECORDS.open() as database:
-        query = "SELECT 1 FROM marks WHERE folded = ?1 AND (cover != '' OR folded = ?2)"
-        return any(database.execute(query, (one, _fold(key))).fetchall() for one in _lineage(_fold(key)))
+        lineage = list(_lineage(_fold(key)))
+        query = f"SELECT 1 FROM marks WHERE folded IN ({', '.join('?' * len(lineage))}) AND (cover != '' OR folded = ?)"
+        return bool(database.execute(query, (*lineage, lineage[0])).fetchall())
 
 
 def _insert(keys: Iterable[str], cover: str) -> None:

@@ -39,7 +39,7 @@ class Region:
     def __init__(self) -> None:
         self.items: set[Region] = set()  # what its objects hold
         self.behind: set[Region] = set()  # what iterating over them looks at
-        self.is_iterator = False
+        self.is_iterator = self.is_function = False
 
 
 class Access(NamedTuple):
@@ -69,6 +69,11 @@ def _reach(regions: Iterable[Region]) -> Regions:
         stack += (new := (region.items | region.behind) - found)
         found |= new
     return found
+
+
+def _as_key(regions: Regions) -> Regions:
+    """A key is no list, dict or set, so it leads to one only through a function or an iterator."""
+    return regions if any(one.is_function or one.is_iterator for one in _reach(regions)) else set()
 
 
 def _may_change(node: ast.AST) -> bool:
@@ -207,7 +212,7 @@ class Heap:
                 self._assign(part, self._new(target, regions))
             case ast.Subscript(owner) | ast.Attribute(owner):
                 if isinstance(target, ast.Subscript):
-                    self._look(target.slice, deep=True)
+                    regions = regions | _as_key(self._look(target.slice, deep=True))
                     if isinstance(target.slice, ast.Slice):
                         self._touch(regions)
                         regions = _items(regions)
@@ -241,7 +246,7 @@ class Heap:
             case ast.Attribute(owner, name):
                 regions = self._look(owner)
                 is_method = hasattr(dict, name) or hasattr(list, name) or hasattr(set, name)
-                return _items(regions) | (self._new(node, regions) if is_method and regions else set())
+                return _items(regions) | (self._function(node, regions) if is_method and regions else set())
             case ast.BinOp(left, op, right):
                 deep = not isinstance(op, ast.Add | ast.Mult)
                 regions = self._look(left, deep=deep) | self._look(right, deep=deep)
@@ -257,17 +262,19 @@ class Heap:
                 self._assign(target, regions := self._value(value))
                 return regions
             case ast.Lambda():
-                return self._new(node, self._mentioned(node))
+                return self._function(node, self._mentioned(node))
             case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
                 return self._comprehension(node)
         for child in children(node):
             self._look(child, deep=True)
         return set()
 
+    def _function(self, place: object, reaches: Regions) -> Regions:
+        self._regions[place, 0].is_function = True
+        return self._new(place, reaches)
+
     def _entry(self, key: ast.expr, value: ast.expr) -> Regions:
-        """A key is no list, dict or set, so changing a dict's values changes nothing that its keys came from."""
-        self._value(key)
-        return self._value(value)
+        return _as_key(self._value(key)) | self._value(value)
 
     def _mentioned(self, node: ast.AST) -> Regions:
         return {region for part in walk(node) if isinstance(part, ast.Name) for region in self._value(load(part.id))}
@@ -296,8 +303,9 @@ class Heap:
         receiver = node.func.value if isinstance(node.func, ast.Attribute) else node.func
         owner = self._look(receiver, deep=deep, changes=is_method and name in MUTATORS)
         looked = [self._look(part, deep=deep) for part in node.args]
-        keyed = is_method and name in _PICKS and node.args and not isinstance(node.args[0], ast.Starred)
-        given = set[Region]().union(*looked[1:] if keyed else looked)  # a key is neither kept nor given back
+        if is_method and name in _PICKS and node.args and not isinstance(node.args[0], ast.Starred):
+            looked[0] = _as_key(looked[0])
+        given = set[Region]().union(*looked)
         named = {region for part in node.keywords for region in self._look(part.value, deep=deep)}
         if is_method and name in MUTATORS:
             added = {"extend": _items(given), "update": _reach(_items(given) | named)}.get(name, given)

@@ -74,6 +74,7 @@ class SQLiteStore:
         if not self.path.exists():
             return [], {}
         with self._database.transaction() as database:
+            database.execute("BEGIN")  # so that all three see one moment, whatever the owner commits meanwhile
             query = "SELECT number, checksum, body FROM entries WHERE run = ? AND number >= ? ORDER BY number"
             rows = database.execute(query, (run, start)).fetchall()
             blobs = dict(database.execute(_BLOBS, {"run": run, "start": start})) if rows else {}

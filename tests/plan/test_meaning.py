@@ -14,6 +14,8 @@ from langur.schemas import describe
 from langur.testing import ScriptedModel
 
 SAME = [
+    "a = []\nd = {(lambda: a): 1}\nfor f in d:\n    f().append(same(1))\nreturn a",
+    "a, d = [], {}\nd[(1, lambda: a)] = 1\nfor _, f in d:\n    f().append(same(1))\nreturn a",
     "return [round(same(1234), -2), pow(3, same(200), 7), 1 << same(70), math.comb(9, 4), math.lcm(4, 6)]",
     "return [type(same(1)) is int, isinstance(same(1), (str, float)), same(None) is None, [1] == same([1])]",
     "return [same('ab').zfill(4), 'a\\tb'.expandtabs(2), 'abc'.translate({97: 'x'}), 'é'.encode().decode()]",

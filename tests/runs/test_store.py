@@ -9,6 +9,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -218,3 +219,32 @@ def test_a_guard_that_is_given_midway_stays_with_the_stored_run(store):
         agent = Langur(store=store, run_id="one", **options).use(*world.actions())
         agent.answer(agent.requests[0].id, "x").run()
     assert ([request.kind for request in agent.requests], world.notes) == (["approval"], [])
+
+
+def test_a_reader_sees_a_whole_run_while_its_owner_commits(tmp_path):
+    owner, reader = open_store(tmp_path / "runs.db"), open_store(tmp_path / "runs.db")
+    owner.create("one", "Count", "0", {})
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(lambda: [owner.append("one", n, str(n), {}, "running") for n in range(1, 500)])
+        seen = []
+        while len(seen) < 500 and not (writing.done() and writing.exception()):
+            seen += reader.read("one", len(seen))[0]
+    assert seen == list(map(str, range(500)))
+
+
+def test_a_fork_does_not_hang_on_a_store_that_another_thread_uses(tmp_path):
+    program = """
+        import os, threading
+        from langur.guard import Guard
+        from langur import Langur
+
+        def work():
+            for _ in range(30):
+                Langur(plan="return 1", store="runs.db").run()
+
+        (thread := threading.Thread(target=work)).start()
+        while thread.is_alive():
+            os.waitpid(os.fork() or os._exit(0), 0)
+    """
+    subprocess.run([sys.executable, "-c", textwrap.dedent(program)], cwd=tmp_path, check=True, timeout=60)
+    assert [run.status for run in open_store(tmp_path / "runs.db").runs()] == ["done"] * 30
