@@ -147,12 +147,14 @@ def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
     return change(value)
 
 
-def unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_fields(pairs: list[tuple[str, Any]], *, allow_equal: bool = False) -> dict[str, Any]:
     """An `object_pairs_hook`. Left to itself, `json` keeps the last of two values and says nothing."""
     fields: dict[str, Any] = {}
     for key, value in pairs:
-        if fields.setdefault(key, value) != value:
-            raise ValueError(f"The key {key!r} is given twice in one object, with two values.")
+        if key not in fields:
+            fields[key] = value
+        elif not (allow_equal and fields[key] == value):
+            raise ValueError(f"The key {key!r} is given twice in one object.")
     return fields
 
 

@@ -228,6 +228,7 @@ def test_in_a_grimdall_file_the_first_match_decides(tmp_path):
         ("policies.json", "[{", "Expecting"),
         ("policies.json", "null", "grimdall"),
         ("policies.json", '{"deny": ["a"], "deny": []}', "twice"),
+        ("policies.json", '{"deny": ["a"], "deny": ["a"]}', "twice"),
         ("policies.json", '[{"id": "a", "tool": "*", "action": "stop"}]', "grimdall.0.action"),
         ("policy.toml", 'denny = ["a"]', "Did you mean 'deny'"),
         ("policy.toml", "format = 2", "format"),

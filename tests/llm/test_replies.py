@@ -71,6 +71,8 @@ def test_an_answer_is_read_as_its_type(reply, schema, value):
         ("NaN", NUMBER, "finite"),
         ("1e999", NUMBER, "finite"),
         ('{"a": 1, "a": 2}', {"type": "object"}, "twice"),
+        ('{"a": 1, "a": 1}', {"type": "object"}, "twice"),
+        ('{"a": 1, "a": true}', {"type": "object"}, "twice"),
         pytest.param("[" * 100_000, INTEGERS, "not valid JSON", id="deep"),
         (" ", TEXT, "empty"),
         ("Let me look.\nNO_ANSWER: none", TEXT, "either"),

@@ -107,6 +107,10 @@ def test_broken_json_names_its_fault(workspace, put, text, cause):
         workspace.read_json(put("a.json", text))
 
 
+def test_a_key_repeated_with_its_value_is_read_once(workspace, put):
+    assert workspace.read_json(put("a.json", '{"a": 1, "b": 2, "a": 1}')) == {"a": 1, "b": 2}
+
+
 def test_a_log_full_of_colour_codes_is_text(workspace, put):
     log = "\x1b[1;32mok\x1b[0m \x1b[31mcafé\x1b(B\x1b[m\n" * 50
     workspace.edit_file(put("run.log", log + "end"), "end", "done")

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 from langur.connectors.workspace import delimited, documents
@@ -18,6 +19,7 @@ TABLES = {".csv", ".tsv", *EXCEL}
 JSON_LINES = {".jsonl", ".ndjson"}
 JSON = {".json", *JSON_LINES}
 FENCED = re.compile(r"\s*```\w*(\n.*\n)```\s*", re.DOTALL)
+_fields = partial(unique_fields, allow_equal=True)
 
 
 def suffix_of(path: str) -> str:
@@ -104,7 +106,7 @@ def _dump_json(value: object, indent: int | None) -> str:
 
 def _parse_json(text: str, lines_above: int) -> Any:
     try:
-        return json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=unique_fields)
+        return json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_fields)
     except json.JSONDecodeError as error:
         near = text[max(error.pos - 20, 0) : error.pos + 20]
         where = f"line {lines_above + error.lineno}, column {error.colno}"
