@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -20,6 +21,7 @@ def require(module: str, extra: str) -> ModuleType:
         ) from error
 
 
+@cache
 def extras() -> dict[str, list[str]]:
     """Each extra's requirements."""
     from importlib.metadata import requires

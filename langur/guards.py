@@ -30,7 +30,12 @@ def describe_guard(guard: guarding.Guard, more: Mapping[str, Any] | None = None)
 def _rebuild(saved: Mapping[str, Any]) -> guarding.Guard:
     if saved.get("own_store"):
         raise LoadError("This agent's guard kept its audit and limits in a store of its own. Pass guard= again.")
-    guard = guarding.Guard(saved.get("directory"), saved.get("mode"), strict=bool(saved.get("strict")))
+    return with_saved_rules(guarding.Guard(saved.get("directory"), saved.get("mode")), saved)
+
+
+def with_saved_rules(guard: guarding.Guard, saved: Mapping[str, Any]) -> guarding.Guard:
+    """Make the guard as strict as the saved one, and add the saved policies that it lacks."""
+    guard.strict = bool(saved.get("strict"))
     for policy in [guarding.Policy(**settings) for settings in saved.get("policies", ())]:
         if policy not in guard.policies:
             guard.add_policy(policy)

@@ -7,7 +7,7 @@ from typing import Any
 from langur.agent import Langur
 from langur.cli.inputs import read_inputs
 from langur.errors import LangurError
-from langur.guard import Policy
+from langur.guards import with_saved_rules
 from langur.outfitting import import_things
 from langur.saving import Document
 from langur.secret import Secret
@@ -117,9 +117,5 @@ def _options(saved: Document, settings: Settings, named: Settings, *, own: bool)
         if own and was and not chosen:
             del options[key]
     if own and "guard" in options and (rules := saved.options.guard):  # one more policy never drops the saved ones
-        guard = options["guard"]
-        guard.strict = bool(rules.get("strict"))
-        for policy in [Policy(**one) for one in rules.get("policies", ())]:
-            if policy not in guard.policies:
-                guard.add_policy(policy)
+        options["guard"] = with_saved_rules(options["guard"], rules)
     return options
