@@ -20,6 +20,11 @@ def page(browser):
     assert faults == []
 
 
+def press(page, button):
+    """By key: until a new form is painted, Chromium sends a click on it to the frame that was in its place."""
+    page.get_by_role("button", name=button, exact=True).press("Enter")
+
+
 def test_a_person_follows_answers_and_approves_a_run(api, page):
     markup, urls = "<img src=x onerror=alert(1)>", []
     api.start("n = ask('How many?', returns=int)\nreturn close_account(f'{inputs.a}{n}')", inputs={"a": markup})
@@ -28,14 +33,14 @@ def test_a_person_follows_answers_and_approves_a_run(api, page):
     viewer = page.frame_locator("#viewer")
 
     page.get_by_label("Your answer").fill("several")
-    page.get_by_role("button", name="Answer").click()
+    press(page, "Answer")
     expect(page.get_by_role("alert")).to_contain_text("must be int")
     page.get_by_label("Your answer").fill("9007199254740993")
-    page.get_by_role("button", name="Answer").click()
+    press(page, "Answer")
     expect(page.locator("#requests pre")).to_contain_text(f"{markup}9007199254740993")
     expect(viewer.locator("#status")).to_contain_text("waiting")
     assert api.place.effects() == []
-    page.get_by_role("button", name="Approve").click()
+    press(page, "Approve")
 
     expect(viewer.locator("#status")).to_contain_text("done")
     expect(page.locator("#outcome")).to_have_text(f"closed {markup}9007199254740993")
@@ -60,6 +65,6 @@ def test_a_person_signs_in_starts_denies_and_cancels(api, page):
         page.get_by_label("A new task").fill(task)
         page.keyboard.press("Enter")
         expect(page.locator("header #status")).to_have_text("waiting")
-        page.get_by_role("button", name=button, exact=True).click()
+        press(page, button)
         expect(page.locator("header #status")).to_have_text(status)
     assert api.place.effects() == []
