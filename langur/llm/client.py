@@ -4,7 +4,6 @@ import asyncio
 import atexit
 import re
 import time
-from collections import deque
 from functools import cache, partial
 from typing import Any
 
@@ -25,14 +24,13 @@ from langur.values import digest
 # With these, BAML uploads traces, sends requests through its vendor's proxy, or prints prompts.
 _UNSET = dict.fromkeys(["BOUNDARY_API_KEY", "BOUNDARY_PROXY_URL", "BAML_LOG"])
 _TRANSPORT_OPTIONS = {"api_key", "headers", "query_params", "http"}
-_ended: deque[float] = deque(maxlen=1)
+_last_end = [float("-inf")]
 
 
 @atexit.register
 def _let_baml_wind_down() -> None:
     """BAML's thread still holds Python objects just after a call, and aborts the process if Python shuts down."""
-    for moment in _ended:
-        time.sleep(max(0, moment + 0.1 - time.monotonic()))
+    time.sleep(max(0, _last_end[0] + 0.1 - time.monotonic()))
 
 
 class BamlModel:
@@ -112,7 +110,7 @@ class BamlModel:
             await asyncio.gather(sending, return_exceptions=True)
             raise
         finally:
-            _ended.append(time.monotonic())
+            _last_end[0] = time.monotonic()
 
         calls = collector.last.calls if collector.last else []
         response = calls[-1].http_response if calls else None
