@@ -1,6 +1,7 @@
 """Reuse, repair and resuming, on the example's site. The model's replies are scripted."""
 
 import json
+import threading
 
 import psutil
 import pytest
@@ -131,11 +132,28 @@ def test_a_resumed_run_never_repeats_a_click_or_goes_on_without_it(web, browser,
     assert (web.seen.count("/added"), web.seen.count("/paid")) == (1, 0)
 
 
+def kill_browser(profile):
+    started = [one for one in psutil.Process().children(recursive=True) if str(profile) in str(one.cmdline())]
+    started[0].kill()
+    psutil.wait_procs(started[:1])
+
+
+def test_a_browser_that_dies_while_it_looks_for_a_target_is_replaced(web, browser, tmp_path):
+    def crash_soon() -> None:
+        web.pages["/"] += "<button>Ready</button>"  # which only a new browser will see
+        threading.Timer(1, kill_browser, [tmp_path]).start()
+
+    web.pages["/"] = "<input aria-label=Name>"
+    plan = f'browser.open("{web.url}")\nbrowser.fill("Name", "Elm")\ncrash_soon()\nbrowser.wait("Ready")\n'
+    agent = Langur(plan=plan + 'return browser.read("Name")').use(browser(web, profile_dir=tmp_path), crash_soon)
+
+    assert agent.run().value == "Elm"
+    assert web.seen.count("/") == 2
+
+
 def test_a_browser_that_dies_during_a_run_is_replaced(web, browser, tmp_path):
     def crash() -> None:
-        started = [one for one in psutil.Process().children(recursive=True) if str(tmp_path) in str(one.cmdline())]
-        started[0].kill()
-        psutil.wait_procs(started[:1])
+        kill_browser(tmp_path)
 
     web.pages["/"] = "<input aria-label=Name>"
     plan = f'browser.open("{web.url}")\nbrowser.fill("Name", "Elm")\ncrash()\nreturn browser.read("Name")'

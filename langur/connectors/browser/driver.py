@@ -58,6 +58,11 @@ class Driver:
         place.writing = kind != "read"
         try:
             async with place.turn:
+                try:
+                    return await self._take_turn(place, kind, work, seconds)
+                except (Error, NotDone):  # nothing was done, and the cause may be a death that is not yet reported
+                    if not place.window or await place.window.still_alive():
+                        raise
                 return await self._take_turn(place, kind, work, seconds)
         except Error as error:  # once an action is under way, the window turns these into InDoubt
             raise NotDone(reason(error)) from None

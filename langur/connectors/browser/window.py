@@ -58,6 +58,14 @@ class Window:
         with suppress(Error):  # it may be gone already
             await self._held.aclose()
 
+    async def still_alive(self) -> bool:
+        """Ask the browser itself, since word of its death comes late."""
+        try:
+            await self.context.cookies()
+        except Error:
+            self.alive = False
+        return self.alive
+
     @property
     def page(self) -> Page:
         """The current tab, which is never a blank one or an error page."""
