@@ -231,6 +231,10 @@ def action(function: F | None = None, /, **traits: Unpack[Traits]) -> F | Callab
 
 
 def traits_of(function: Any) -> Traits | None:
-    """What `@action` said about a function, or None if it is not marked."""
+    """Return what `@action` said about a function, or None if it is not marked.
+
+    Args:
+        function: Any function or method.
+    """
     traits: Traits | None = getattr(function, _MARK, None)
     return traits

@@ -10,7 +10,11 @@ __all__ = ["AgentBehavior", "Assume", "Execute", "Job", "Plan", "Run", "Task", "
 
 
 class AgentBehavior:
-    """Workers and tasks, in any mix. Tasks keep their order; the order of workers does not matter."""
+    """How an agent works.
+
+    Args:
+        *parts: Workers and tasks, in any mix. Tasks keep their order; the order of workers does not matter.
+    """
 
     def __init__(self, *parts: "Worker | Task | AgentBehavior") -> None:
         self.parts = parts

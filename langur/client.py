@@ -56,7 +56,13 @@ class Client:
     def local(
         cls, *flags: str, cwd: str | os.PathLike[str] | None = None, env: Mapping[str, str] | None = None
     ) -> Self:
-        """Start `langur --json` with these flags, such as `"--workspace", "papers"`."""
+        """Start `langur --json` in a subprocess.
+
+        Args:
+            *flags: Its flags, such as `"--workspace", "papers"`.
+            cwd: Its working folder.
+            env: Its whole environment. By default, this process's.
+        """
         return cls(_Subprocess(flags, cwd, env))
 
     @classmethod
@@ -77,11 +83,20 @@ class Client:
         return self._link.session_id
 
     def chat(self, text: str) -> Iterator[Event]:
-        """A turn's events as they happen, ending with `Turn` or `Error`. Call `answer` after each `AskUser`."""
+        """Take a turn, and give its events, which end with `Turn` or `Error`. Call `answer` after each `AskUser`.
+
+        Args:
+            text: The task, in words.
+        """
         return self._exchange(User(text=text))
 
     def ask(self, text: str, *, on_ask: Callable[[AskUser], str | None] | None = None) -> str:
-        """A turn's reply. `on_ask` answers its requests; None, from it or in its place, declines them."""
+        """Take a turn, and return its reply. Raises RunFailed if it fails.
+
+        Args:
+            text: The task, in words.
+            on_ask: Answers each request, or returns None to decline it. Without it, all are declined.
+        """
         for event in self.chat(text):
             if isinstance(event, AskUser):
                 reply = on_ask(event) if on_ask else None
@@ -108,11 +123,18 @@ class Client:
         self._link.answer(Answer(text=text, cancelled=cancelled, call_id=call_id, result=result))
 
     def set_system_prompt(self, text: str, *, append: bool = False) -> None:
+        """Set the standing instructions for later turns.
+
+        Args:
+            text: The instructions.
+            append: Add them to those that there are.
+        """
         for event in self._exchange(SetSystemPrompt(text=text, append=append)):
             if isinstance(event, Error):
                 raise LangurError(event.message)
 
     def close(self) -> None:
+        """End the subprocess, or the session unless it is to be kept."""
         if self._turn:
             self._turn.close()
         self._link.close()

@@ -16,7 +16,8 @@ from langur.system.limiter import Limiter
 
 __all__ = ["UNKNOWN", "Connector", "Stage", "StagedWrite", "action"]
 
-UNKNOWN: Any = object()  # an argument that has no value until the run
+UNKNOWN: Any = object()
+"""Stands for an argument that has no value until the run."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ class Connector(BaseModel):
         registry.remember(cls)
 
     def __init__(self, /, **settings: Any) -> None:
+        """Make the connector.
+
+        Args:
+            **settings: A value for each of its fields.
+        """
         super().__init__(**settings)
         words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", type(self).__name__)
         self.name = self.name or words.lower().strip("_")

@@ -98,7 +98,9 @@ class PlanAccepted(Sent):
 
     type: Literal["plan"] = "plan"
     task: str
+    """The id of the task or subtask."""
     text: str
+    """The plan."""
 
 
 class ToolCall(Sent):
@@ -106,8 +108,11 @@ class ToolCall(Sent):
 
     type: Literal["tool_call"] = "tool_call"
     step: str
+    """The step's id."""
     name: str
+    """Its action."""
     input: dict[str, Any]
+    """Its arguments."""
 
 
 class ToolResult(Sent):
@@ -115,9 +120,13 @@ class ToolResult(Sent):
 
     type: Literal["tool_result"] = "tool_result"
     step: str
+    """The step's id."""
     name: str
+    """Its action."""
     is_error: bool
+    """Whether it failed."""
     text: str
+    """The start of its result or its error."""
 
 
 class Question(Sent):
@@ -150,15 +159,25 @@ class AskUser(Sent):
 
     type: Literal["ask_user"] = "ask_user"
     call_id: str
+    """The request's id, for the answer."""
     question: str
+    """The request, for a person to read."""
     input: Question
+    """The same text as `question`, with the `options` to choose from, if there are any."""
     kind: RequestKind
+    """What is asked, which decides the form of the answer."""
     action: str | None
+    """The action that it is about, or the limit that was reached."""
     arguments: dict[str, Any]
+    """That action's arguments."""
     answer_schema: dict[str, Any]
+    """The JSON Schema of the answer."""
     result_schema: dict[str, Any] | None = None
+    """For a write in doubt, the JSON Schema of its result."""
     repair: ProposedRepair | None = None
+    """For a repair, the `failure` and the plan's `diff`."""
     is_preview: bool = Field(default=False, description="An approval of all the writes that `arguments` lists.")
+    """Whether it asks about all the writes of a preview."""
 
 
 class Text(Sent):
@@ -166,6 +185,7 @@ class Text(Sent):
 
     type: Literal["text"] = "text"
     text: str
+    """The piece."""
 
 
 class TextDelta(Sent):
@@ -173,8 +193,11 @@ class TextDelta(Sent):
 
     type: Literal["text_delta"] = "text_delta"
     step: str
+    """The step's id."""
     text: str
+    """The piece, which has not been checked yet."""
     offset: int
+    """The number of characters before it."""
 
 
 class StatusChanged(Sent):
@@ -182,7 +205,9 @@ class StatusChanged(Sent):
 
     type: Literal["status"] = "status"
     status: Status
+    """Where the run stands now."""
     wake_at: float | None = None
+    """When it goes on, if it sleeps."""
 
 
 class Notice(Sent):
@@ -190,18 +215,26 @@ class Notice(Sent):
 
     type: Literal["notice"] = "notice"
     message: str
+    """Why not."""
 
 
 class CaughtFailure(Sent):
     """A failure that the plan's `except` or `optional` caught. `item` is a preview of the loop item that it was in."""
 
     step: str | None
+    """The step's id, or None for an error of the plan's own code."""
     line: int | None
+    """Its line in the plan."""
     item: str | None
+    """The item, if it was in a loop."""
     action: str | None
+    """The action that failed."""
     arguments: dict[str, Any]
+    """That action's arguments."""
     message: str
+    """The error."""
     may_have_landed: bool
+    """Whether it is a write that may have had its effect."""
 
 
 class Turn(Sent):
@@ -209,12 +242,19 @@ class Turn(Sent):
 
     type: Literal["turn"] = "turn"
     text: str
+    """The plan's result, as text."""
     value: Any
+    """The same, as JSON data."""
     run_id: str
+    """The id of the turn's run."""
     context_tokens: int
+    """The input tokens of all its model calls."""
     cost_usd: float | None
+    """What it cost, in US dollars."""
     errors: list[CaughtFailure] = []
+    """The failures that the plan caught."""
     error_summary: str | None = None
+    """Those in a few words, such as "3 of 500 items failed"."""
 
 
 class SystemPrompt(Sent):
@@ -231,6 +271,7 @@ class Error(Sent):
 
     type: Literal["error"] = "error"
     message: str
+    """What went wrong."""
 
 
 Closing = Turn | SystemPrompt | Error

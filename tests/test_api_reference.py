@@ -1,4 +1,8 @@
-"""The API reference has every public name, and its docstrings give every argument."""
+"""The API reference has every public name, and its docstrings give every argument and field.
+
+A name is public if the docs or examples import it, or if it is in the `__all__` of a public module. A module is public
+if it lies loose in `langur/`, or if a public name is taken from it.
+"""
 
 import re
 from pathlib import Path
@@ -7,11 +11,11 @@ import griffe
 import pytest
 import yaml
 
-import langur
 import langur.connectors
 
 ROOT = Path(__file__).parent.parent
 ENTRY = re.compile(r"^::: (\S+)\n((?: +.*\n)*)", re.MULTILINE)
+IMPORT = re.compile(r"^ *from (langur[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 # Each name that the reference shows, with its options for mkdocstrings.
 ENTRIES = {
     name: (yaml.safe_load(options) or {}).get("options", {})
@@ -21,8 +25,21 @@ ENTRIES = {
 
 
 @pytest.fixture(scope="module")
-def package():
-    return griffe.load("langur", search_paths=[ROOT], docstring_parser="google", allow_inspection=False)
+def modules():
+    package = griffe.load("langur", search_paths=[ROOT], docstring_parser="google", allow_inspection=False)
+    return package.modules_collection
+
+
+def imported_names():
+    """Return what the docs and the examples import from Langur."""
+    files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/*.py")]
+    return {
+        f"{module}.{name.split()[0]}"
+        for file in files
+        for module, names in IMPORT.findall(file.read_text("utf-8"))
+        for name in names.partition("#")[0].split(",")
+        if name.strip()
+    }
 
 
 def shown_members(owner, options):
@@ -32,17 +49,24 @@ def shown_members(owner, options):
     return [
         member
         for name, member in owner.members.items()
-        if not member.is_alias and not any(re.search(pattern, name) for pattern in hidden)
+        if member.is_public and not (member.is_module or any(re.search(pattern, name) for pattern in hidden))
     ]
 
 
-def described(*objects):
-    """Return the names that these objects' docstrings list as arguments or attributes."""
+def shown(one, options):
+    """Give an object, and all that the reference shows below it, each with its options."""
+    yield one, options
+    if one.is_class or one.is_module:
+        inherited = {key: value for key, value in options.items() if key != "members"}
+        for member in shown_members(one, options):
+            yield from shown(member, inherited)
+
+
+def described(one):
+    """Return the names that an object's docstring lists as arguments or attributes."""
     return {
         entry.name.lstrip("*")
-        for one in objects
-        if one.docstring
-        for section in one.docstring.parsed
+        for section in (one.docstring.parsed if one.docstring else ())
         if section.kind.value in ("parameters", "attributes")
         for entry in section.value
     }
@@ -53,49 +77,46 @@ def arguments(function):
     return {name for name in names if name not in ("self", "cls") and not name.startswith("_")}
 
 
-def settings(model):
-    """Return the fields of a pydantic model, inherited ones too."""
-    return {
-        name
-        for name, member in model.all_members.items()
-        if member.is_attribute and member.labels >= {"instance-attribute"} and not name.startswith("_")
-        if member.annotation is not None
-    }
-
-
 def gaps(one, options):
-    """List what the reference would show of an object with no description."""
+    """Return what the reference would show of an object, or leave out of it, for want of a description."""
+    if one.is_attribute:
+        is_field = one.annotation is not None or "property" in one.labels or one.parent.is_module
+        return {"its docstring"} if is_field and not (one.docstring or one.name in described_in(one.parent)) else set()
     missing = set() if one.docstring else {"its docstring"}
     if one.is_function:
         missing |= arguments(one) - described(one)
-    elif one.is_class:
-        constructor = one.members.get("__init__")
-        is_model = "model_config" in one.all_members
-        given = described(one, *filter(None, [constructor]))
-        given |= {name for name, member in one.all_members.items() if member.is_attribute and member.docstring}
-        if is_model:
-            missing |= settings(one) - given
-        elif constructor:
-            missing |= arguments(constructor) - given
-    found = [f"{one.path}: {name}" for name in sorted(missing)]
-    if one.is_class or one.is_module:
-        for member in shown_members(one, options):
-            if not member.is_attribute:
-                found += gaps(member, {})
-    return found
+    elif one.is_class and "__init__" in one.members and options.get("merge_init_into_class", True):
+        missing |= arguments(one["__init__"]) - described_in(one)
+    return missing
 
 
-@pytest.mark.parametrize("name", ENTRIES)
-def test_a_docstring_gives_every_public_argument(name, package):
-    missing = gaps(package[name.removeprefix("langur.")], ENTRIES[name])
+def described_in(owner):
+    """Return the arguments and fields that a class describes, in any of its docstrings."""
+    fields = {name for name, member in owner.all_members.items() if not member.is_imported and member.docstring}
+    return fields | described(owner) | (described(owner["__init__"]) if "__init__" in owner.members else set())
 
-    assert not missing, f"Not described: {', '.join(missing)}"
+
+def test_docstrings_give_every_public_argument_and_field(modules):
+    missing = [
+        f"{one.canonical_path}: {gap}"
+        for name, options in ENTRIES.items()
+        for one, its_options in shown(modules[name], options)
+        for gap in sorted(gaps(one, its_options))
+    ]
+
+    assert not missing, "Not described:\n" + "\n".join(missing)
 
 
-def test_every_exported_name_is_in_the_reference():
-    exported = {f"{module.__name__}.{name}" for module in (langur, langur.connectors) for name in module.__all__}
+def test_every_public_name_is_in_the_reference(modules):
+    present = {one.canonical_path for name, options in ENTRIES.items() for one, _ in shown(modules[name], options)}
+    names = imported_names() | ENTRIES.keys()
+    public_modules = {name.rpartition(".")[0] for name in names} | {name for name in names if modules[name].is_module}
+    public_modules |= {f"langur.{file.stem}" for file in ROOT.glob("langur/[!_]*.py")}
+    names |= {f"{module}.{name}" for module in public_modules for name in modules[module].exports or ()}
 
-    assert exported - ENTRIES.keys() == set()
+    missing = sorted(name for name in names if modules[name].canonical_path not in present)
+
+    assert not missing, f"Add to a page in docs/api: {', '.join(missing)}"
 
 
 @pytest.mark.parametrize("name", langur.connectors.__all__)

@@ -46,6 +46,7 @@ class Downsample(_ImageFilter):
 
     kind: Literal["downsample"] = "downsample"
     longest: int = Field(default=1024, ge=16)
+    """The most pixels on the longer side."""
 
     def __call__(self, image: "Image") -> "Image":
         image.thumbnail((self.longest, self.longest))
@@ -53,6 +54,8 @@ class Downsample(_ImageFilter):
 
 
 class Grayscale(_ImageFilter):
+    """Take the colour out."""
+
     kind: Literal["grayscale"] = "grayscale"
 
     def __call__(self, image: "Image") -> "Image":
@@ -64,9 +67,11 @@ class WebP(_ImageFilter):
 
     kind: Literal["webp"] = "webp"
     quality: int = Field(default=80, ge=0, le=100)
+    """From 0 to 100."""
 
 
 Filter = Annotated[Marks | Downsample | Grayscale | WebP, Field(discriminator="kind")] | Callable[[Any], Any]
+"""One of the filters here, or a function that takes and returns a Pillow image."""
 
 
 class Shot(NamedTuple):

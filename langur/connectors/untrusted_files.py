@@ -35,7 +35,11 @@ _BELOW = "folded >= ?1 AND folded < ?2"
 
 
 def mark(*paths: Address) -> None:
-    """Mark files as untrusted. They need not exist yet."""
+    """Mark files as untrusted.
+
+    Args:
+        *paths: The files, which need not exist yet.
+    """
     _insert(map(_key, paths), "")
 
 
@@ -46,7 +50,11 @@ def unmark(*paths: Address) -> None:
 
 
 def trust(path: Path | str) -> None:
-    """Take every mark off a file, or off a folder and all that it holds. This is for a person who has looked."""
+    """Take every mark off a file or a folder. This is for a person who has looked.
+
+    Args:
+        path: A file, or a folder with all that it holds.
+    """
     key = _key(path if "://" in str(path) else Path(path).expanduser().resolve())
     with _RECORDS.open() as database:
         database.execute(f"DELETE FROM marks WHERE {_BELOW} OR folded = ?3", (*_range(key), _fold(key)))

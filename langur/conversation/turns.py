@@ -31,12 +31,18 @@ class PastTurn:
     """A turn of a conversation. Its error is left out, since that may quote untrusted data."""
 
     number: int
+    """Its place in the conversation, from 1."""
     text: str
+    """What the user asked for."""
     done: bool
+    """Whether its run is done."""
     value: Any = None
+    """What its plan returned."""
     untrusted: bool = False
     run_id: str = ""
-    plan: str | None = None  # None also if its planner had seen untrusted data
+    """The id of its run."""
+    plan: str | None = None
+    """Its plan's text."""
     steps: tuple[PastStep, ...] = ()
     more_steps: int = 0  # past MAX_STEPS
     caught_errors: int = 0

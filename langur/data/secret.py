@@ -76,6 +76,7 @@ class Secret:
 
     @property
     def available(self) -> bool:
+        """Whether its value can be found."""
         return self._find() is not None
 
     def reveal(self) -> str:

@@ -19,7 +19,13 @@ _ANSWER_SECONDS = 3.0
 
 
 class TemporalRunner:
-    """A worker that is silent for `silence` seconds loses its runs to the others."""
+    """Hand a server's runs to the workers.
+
+    Args:
+        settings: The server's settings, whose store is PostgreSQL.
+        address: Temporal's `host:port`.
+        silence: The seconds after which a silent worker loses its runs to the others.
+    """
 
     def __init__(self, settings: Settings, address: str, *, silence: float = 20.0) -> None:
         if not silence >= 3:

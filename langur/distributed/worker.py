@@ -33,7 +33,15 @@ log = logging.getLogger("langur")
 async def work(
     settings: Settings, address: str, stop: asyncio.Event, *, runs: int = 50, ready: Callable[[], object] = bool
 ) -> None:
-    """Work on up to `runs` runs at once. When `stop` is set, hand them back and return."""
+    """Work on the runs that a server hands out.
+
+    Args:
+        settings: The model, connectors, guard and store.
+        address: Temporal's `host:port`.
+        stop: When it is set, the worker hands its runs back and returns.
+        runs: The most runs to work on at once.
+        ready: Is called when the worker has started.
+    """
     cluster = Cluster(settings, address)
     settings.components()  # a faulty setting must stop this worker, not fail each run that it is given
     notifier_of = notifiers(settings)

@@ -35,6 +35,7 @@ class CaseResult:
 
     @property
     def passed(self) -> bool:
+        """Whether it has no problems."""
         return not self.problems
 
 
@@ -70,18 +71,22 @@ class Evaluation:
 
     @property
     def passed(self) -> bool:
+        """Whether every case passed."""
         return all(result.passed for result in self.results)
 
     @property
     def usage(self) -> Usage:
+        """The model calls of all the cases, and their cost."""
         return sum((result.usage for result in self.results), Usage())
 
     @property
     def seconds(self) -> float:
+        """The sum of the cases' times."""
         return sum(result.seconds for result in self.results)
 
     @property
     def summary(self) -> str:
+        """How many passed, and what that took, in one line."""
         passes = sum(result.passed for result in self.results)
         return f"{passes} of {len(self.results)} passed ({_spent(self.usage, self.seconds)})."
 

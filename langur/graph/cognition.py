@@ -54,9 +54,19 @@ class CognitionGraph(DiGraph):
         return iter(list(self._tasks.values()))
 
     def task(self, id: str) -> TaskNode:
+        """Return one task or subtask.
+
+        Args:
+            id: Its id.
+        """
         return self._tasks[id]
 
     def step(self, id: str) -> Step:
+        """Return one step.
+
+        Args:
+            id: Its id.
+        """
         step = self.by_id[id]
         assert isinstance(step, Step)
         return step
@@ -66,7 +76,11 @@ class CognitionGraph(DiGraph):
         return self._parts[task.id]
 
     def steps(self, task: TaskNode | None = None) -> list[Step]:
-        """Every step, or those of one task."""
+        """List the steps.
+
+        Args:
+            task: List only those of this task.
+        """
         return [node for node in list(self.parts(task) if task else self.by_id.values()) if isinstance(node, Step)]
 
     def subtask(self, step: str) -> TaskNode | None:

@@ -51,19 +51,28 @@ class Step:
     """One use of an action. In a loop, a `template` stands for the steps that it unfolds into."""
 
     id: str
+    """Its id, which comes from the plan, such as "grades[0].think"."""
     kind: Literal["step"] = "step"
     task: str
+    """The id of its task."""
     parent: str  # its task, loop or branch; for an unfolded step, its template
     line: int
+    """Its line in the plan."""
     text: str
     action: str
+    """The action's name, as plans spell it."""
     effect: Effect
+    """One of "pure", "read" and "write"."""
     optional: bool = False
     state: StepState = "pending"
-    arguments: dict[str, Any] = field(default_factory=dict)  # large ones as a preview and a hash
+    """One of "template", "pending", "running", "done", "failed", "in_doubt" and "skipped"."""
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """Its arguments. A large one is kept as its start and a hash."""
     sources: dict[str, str] | None = None  # the text of each argument that is not a literal
     result: Any = None
+    """What the action returned."""
     error: str | None = None
+    """Why it failed."""
     raised: Raised | None = None
     caught: bool = False  # whether `except` or `optional` caught its failure
     item: Item | None = None  # of a failure that was caught
@@ -82,11 +91,15 @@ class Step:
     agent: str | None = None  # the member of the team whose action it is
     key: str | None = None  # its idempotency key, if its action takes one
     was: str | None = None  # the step of a former plan whose result it took
-    started: float | None = None  # Unix time
+    started: float | None = None
+    """When it started, in Unix time."""
     ended: float | None = None
+    """When it ended, in Unix time."""
     usage: Usage | None = None
+    """Its model calls and its cost."""
     replies: tuple[CachedReply, ...] = ()
     notes: dict[str, Any] | None = None
+    """What `Noted` events have kept here."""
 
     @property
     def fingerprint(self) -> str:
@@ -119,8 +132,11 @@ class Fault:
     """Why a task failed, or what its code caught."""
 
     error: str
+    """What went wrong. A repair is told this."""
     line: int | None = None
+    """The line of the plan."""
     step: str | None = None
+    """The id of the step that failed."""
     untrusted: str | None = None
     severity: Severity = "ordinary"
     given_up: bool = False  # whether a repair was considered, and none came of it
@@ -139,18 +155,27 @@ class FormerPlan:
 
 @dataclass(kw_only=True)
 class TaskNode:
+    """A task or a subtask."""
+
     id: str
+    """Its id, such as "task:1"."""
     kind: Literal["task"] = "task"
     goal: str
+    """The task, in words."""
     prefix: str = ""  # of its steps' ids
     state: TaskState = "new"
+    """One of "new", "planned", "running", "failed" and "done"."""
     assumptions: list[str] | None = None
+    """What `Assume` wrote down."""
     plan: str | None = None
+    """The text of its accepted plan."""
     draft: str | None = None  # a plan that was given and has not been checked yet
     shape: str | None = None  # a hash of the plan as it was compiled
     result: Any = None
+    """What the plan returned."""
     result_untrusted: bool = False
     fault: Fault | None = None
+    """Why it failed."""
     untrusted: str | None = None  # an untrusted step whose result its planner saw
     trusted_calls: list[str] = field(default_factory=list)  # hashes of what its plan called while it was trusted
     earlier: dict[str, Step] = field(default_factory=dict)  # what former plans did, for this one to match
@@ -161,6 +186,7 @@ class TaskNode:
     returns: dict[str, Any] | None = None  # the schema of its result
     usage: Usage | None = None
     notes: dict[str, Any] | None = None
+    """What `Noted` events have kept here."""
     # A subtask has these too.
     step: str | None = None
     data: list[Any] = field(default_factory=list)

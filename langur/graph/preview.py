@@ -33,6 +33,7 @@ class Write:
 
     @property
     def fingerprint(self) -> str:
+        """A hash of the action and its arguments."""
         return digest([self.action, self.arguments])
 
 
@@ -87,6 +88,7 @@ class Preview:
 
     @property
     def needs_approval(self) -> bool:
+        """Whether any of its writes needs a person's approval."""
         return any(write.will_ask for write in self.writes)
 
     @property

@@ -28,6 +28,20 @@ class AuditError(StoreError):
 
 @dataclass(frozen=True)
 class Entry:
+    """One decision in the audit trail.
+
+    Attributes:
+        number: Its place in the trail, from 1.
+        time: When it was made, as ISO text in UTC.
+        action: The action's name.
+        arguments: Its arguments, masked and cut to about 4,000 characters.
+        outcome: A word such as "allowed", "approved", "blocked" or "rate_limited".
+        reason: Why, for a person to read.
+        policy: The name of the policy or rule that decided.
+        user: The user that `acting_as` named.
+        cost: What was booked, in US dollars.
+    """
+
     number: int
     time: str
     action: str
@@ -61,6 +75,8 @@ def append(ledger: Ledger, now: int, fields: dict[str, Any]) -> None:
 
 
 class Audit:
+    """A guard's audit trail: `guard.audit`. It has a length, and you can loop over its entries."""
+
     def __init__(self, store: GuardStore) -> None:
         self._store = store
 
@@ -72,17 +88,25 @@ class Audit:
         return self.entries()
 
     def entries(self, *, last: int | None = None) -> Iterator[Entry]:
-        """All the entries, or the last few, oldest first. Reading does not verify them."""
+        """Give the entries, oldest first. Reading does not verify them.
+
+        Args:
+            last: Give only this many of the latest.
+        """
         count = len(self)
         return map(_entry, self._rows(0 if last is None else max(count - last, 0), count))
 
     def anchor(self) -> str:
-        """A short text that stands for the trail so far. Keep it where the store's writers cannot reach."""
+        """Return a short text that stands for the trail so far. Keep it where the store's writers cannot reach."""
         with self._store.transaction(write=False) as ledger:
             return "{}:{}".format(*_head(ledger))
 
     def verify(self, anchor: str | None = None) -> bool:
-        """True, or raises AuditError. With an earlier `anchor()`, the trail must also begin as it did then."""
+        """Return True if the trail is as it was written. Otherwise raise AuditError.
+
+        Args:
+            anchor: What `anchor()` returned earlier. The trail must then also begin as it did at that time.
+        """
         for _ in self._verified(anchor):
             pass
         return True
@@ -91,6 +115,9 @@ class Audit:
         """Write the trail as grimdall's audit.json, and return the number of entries.
 
         The export has hashes of its own, so a trail that does not verify is refused.
+
+        Args:
+            path: The file to write.
         """
         lines, previous = [], _GENESIS
         for row in self._verified(None):

@@ -34,13 +34,22 @@ def check_mode(mode: Any, source: str = "The guard's mode") -> Mode:
 
 
 def read_mode(directory: str | os.PathLike[str]) -> Mode:
-    """The mode of a guard on this directory that is given none."""
+    """Return the mode of a guard on this directory that is given none.
+
+    Args:
+        directory: The guard's directory.
+    """
     path = Path(directory).expanduser() / _CONFIG
     return check_mode(_config(path).get("mode", "enforce"), f"The mode in {path}")
 
 
 def save_mode(directory: str | os.PathLike[str], mode: Mode) -> None:
-    """Set the mode of the guards that are made on this directory from now on. Other settings stay."""
+    """Set the mode of the guards that are made on this directory from now on. Other settings stay.
+
+    Args:
+        directory: The guard's directory.
+        mode: "enforce" or "audit".
+    """
     path = Path(directory).expanduser() / _CONFIG
     config = _config(path) | {"mode": check_mode(mode)}
     try:

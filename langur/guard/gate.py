@@ -80,6 +80,7 @@ class Guard:
 
     @property
     def policies(self) -> tuple[Policy, ...]:
+        """The policies in force."""
         return tuple(self._policies)
 
     def add_policy(self, policy: Policy) -> "Guard":

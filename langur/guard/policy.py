@@ -49,7 +49,20 @@ class _Part(BaseModel):
 
 
 class Rule(_Part):
-    """Fires when a value meets every condition that is given."""
+    """Fires when one value meets every condition that is given. Each item of a list is a value.
+
+    Attributes:
+        action: The actions that it applies to, as a glob.
+        argument: The argument's name, in any letter case and at any depth. Without it, every argument is tested.
+        equals: The value is this. Numbers compare by value, so 100 also matches "100.00".
+        contains: The value's text holds this.
+        like: The value matches one of these globs.
+        unlike: The value matches none of these globs.
+        above: The value is more than this, or is not a number.
+        below: The value is less than this, or is not a number.
+        verdict: Whether to block the call or to ask.
+        reason: What to say, in place of a description of the rule.
+    """
 
     action: Scope = "*"
     argument: str | None = None
@@ -88,10 +101,19 @@ class GrimdallRule(_Part):
 
 
 class Restriction(_Part):
+    """Who may call some actions. Every part that is given must hold.
+
+    Attributes:
+        action: The actions that it applies to, as a glob.
+        users: The user must be one of these.
+        roles: The user must have one of these.
+        credential: An environment variable that must be set.
+    """
+
     action: Scope = "*"
     users: Names | None = None
     roles: Names | None = None
-    credential: str | None = None  # an environment variable that must be set
+    credential: str | None = None
 
     @model_validator(mode="after")
     def _restricts(self) -> Self:
@@ -105,27 +127,62 @@ class Span(_Part):
 
 
 class RateLimit(_Part):
+    """A limit on the number of calls, in a sliding window.
+
+    Attributes:
+        action: The actions that share it, as a glob.
+        max: The most calls in the window.
+        per: The window, by name or as `{"seconds": 90}`. A month is 30 days.
+    """
+
     action: Scope = "*"
     max: int = Field(ge=0)
     per: Literal["second", "minute", "hour", "day", "week", "month"] | Span = "minute"
 
     @property
     def seconds(self) -> float:
+        """The window's length."""
         return self.per.seconds if isinstance(self.per, Span) else _SECONDS[self.per]
 
 
 class SpendLimit(_Part):
+    """A limit on what calls cost, in a sliding window or in total.
+
+    Attributes:
+        action: The actions that share it, as a glob.
+        max_spend: US dollars.
+        period: The window. A month is 30 days.
+    """
+
     action: Scope = "*"
     max_spend: float = Field(ge=0)
     period: Literal["day", "week", "month", "total"] = "total"
 
     @property
     def seconds(self) -> float | None:
+        """The window's length, or None for "total"."""
         return _SECONDS.get(self.period)
 
 
 class Policy(_Part):
-    """Restrictions on calls. Actions are named by glob. No policy can allow what another refuses."""
+    """Restrictions on calls. Actions are named by glob. No policy can allow what another refuses.
+
+    Wherever it takes several of something, you may also give just one.
+
+    Attributes:
+        format: The format of a policy file.
+        name: What the audit trail calls it.
+        deny: The actions to block.
+        require_approval: The actions to ask about.
+        rules: Rules on arguments.
+        restrict: Who may call what.
+        rate_limit: Limits on the number of calls.
+        budget: Limits on what calls cost.
+        programs: The only programs that a command may start.
+        trusted_arguments: Ask if these arguments come from untrusted data: a list of names, or one for each glob of
+            actions. An agent knows where data came from, and `wrap` does not.
+        grimdall: The rules of grimdall's policies.json, where the first match decides.
+    """
 
     format: Literal[1] = 1
     name: str | None = None
@@ -147,7 +204,11 @@ class Policy(_Part):
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "Policy":
-        """Read TOML or JSON with the constructor's keys, or grimdall's array of rules."""
+        """Read a policy from a file.
+
+        Args:
+            path: TOML or JSON with the constructor's keys, or grimdall's array of rules.
+        """
         path = Path(path)
         try:
             if (suffix := path.suffix.lower()) not in (".toml", ".json"):

@@ -19,7 +19,11 @@ _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
 
 class PostgresGuardStore:
-    """The tables are made at the first use."""
+    """One audit trail and one set of limits for many machines. The tables are made at the first use.
+
+    Args:
+        url: A `postgresql://` URL.
+    """
 
     def __init__(self, url: str) -> None:
         self._database = PostgresDatabase(url, "guard", FORMAT, _TABLES)

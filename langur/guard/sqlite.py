@@ -19,7 +19,11 @@ CREATE TABLE meters (meter TEXT, time INTEGER, total TEXT NOT NULL, PRIMARY KEY 
 
 
 class SQLiteGuardStore:
-    """The file is made at the first write."""
+    """One file, which threads and processes can share. It is made at the first write.
+
+    Args:
+        path: The file, on a local disk.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()

@@ -14,27 +14,61 @@ Reading = tuple[int, int]  # a time in nanoseconds, and a meter's running total 
 class Ledger(Protocol):
     """One transaction. Texts hold no NUL and no lone surrogate, and must come back exactly."""
 
-    def get(self, key: str) -> str | None: ...
+    def get(self, key: str) -> str | None:
+        """Return the text that is kept under a key, if any.
 
-    def put(self, key: str, value: str) -> None: ...
+        Args:
+            key: The key.
+        """
 
-    def append(self, row: Row) -> None: ...
+    def put(self, key: str, value: str) -> None:
+        """Keep a text, in place of any before it.
+
+        Args:
+            key: The key.
+            value: The text.
+        """
+
+    def append(self, row: Row) -> None:
+        """Add an audit entry.
+
+        Args:
+            row: Its number, body and hash.
+        """
 
     def rows(self, after: int, limit: int) -> list[Row]:
-        """Up to `limit` audit entries with a number above `after`, in order."""
+        """Return audit entries, in order.
+
+        Args:
+            after: Return only those with a higher number.
+            limit: The most to return.
+        """
 
     def mark(self, meter: str, reading: Reading) -> None:
-        """Add a reading, which is later than the meter's others."""
+        """Add a reading, which is later than the meter's others.
+
+        Args:
+            meter: The meter's name.
+            reading: A time in nanoseconds, and the running total then.
+        """
 
     def reading(self, meter: str, until: int) -> Reading | None:
-        """The meter's last reading at or before a time."""
+        """Return the meter's last reading at or before a time.
+
+        Args:
+            meter: The meter's name.
+            until: The time, in nanoseconds.
+        """
 
 
 class GuardStore(Protocol):
-    def transaction(self, *, write: bool) -> AbstractContextManager[Ledger]:
-        """All or nothing. Writers take turns, across threads and processes; a reader sees one moment.
+    """Keeps a guard's audit trail, the counts of its limits, and approvals for an hour."""
 
-        Raises StoreError if the store cannot be used.
+    def transaction(self, *, write: bool) -> AbstractContextManager[Ledger]:
+        """Open a transaction, which is all or nothing. Raises StoreError if the store cannot be used.
+
+        Args:
+            write: Writers take turns, across threads and processes. A reader sees one moment.
         """
 
     def close(self) -> None:
@@ -75,6 +109,8 @@ class Tables:
 
 
 class MemoryGuardStore:
+    """A store that lasts as long as the process."""
+
     def __init__(self) -> None:
         self._mutex = threading.RLock()
         self._values: dict[str, str] = {}

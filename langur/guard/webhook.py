@@ -25,6 +25,12 @@ _log = logging.getLogger("langur.guard")
 
 class _WebhookBase:
     def __init__(self, url: str | Secret, *, headers: Mapping[str, str | Secret] | None = None) -> None:
+        """Name the receiver.
+
+        Args:
+            url: Where to post. Redirects are not followed.
+            headers: Headers to send with each post.
+        """
         if isinstance(url, str) and not url.startswith(("https://", "http://")):
             raise LangurError("A webhook's URL must start with https:// or http://.")
         self._url, self._headers = url, dict(headers or {})

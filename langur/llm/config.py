@@ -80,11 +80,13 @@ class LLMConfig(BaseModel):
 
     @property
     def model(self) -> str:
+        """The model's own name, without its provider."""
         default = {"anthropic": DEFAULT_MODEL, "local": DEFAULT_LOCAL_MODEL}.get(self.provider, "")
         return next((str(self.options[name]) for name in _MODEL_OPTIONS if self.options.get(name)), default)
 
     @property
     def name(self) -> str:
+        """The model, as `provider/model`."""
         return f"{self.provider}/{self.model}"
 
     def without_secrets(self) -> Self:

@@ -87,6 +87,8 @@ class ModelResponse:
 
 
 class Model(Protocol):
+    """What an agent needs of a model. `choose_model` makes one from a config, and `ScriptedModel` is another."""
+
     @property
     def name(self) -> str:
         """`provider/model`."""
@@ -96,10 +98,19 @@ class Model(Protocol):
         """Whether a call could be made at all: there is a key, or none is needed."""
 
     def fingerprint(self, prompt: Prompt) -> str:
-        """Return a hash that is equal only if the same model would see exactly the same."""
+        """Return a hash that is equal only if the same model would see exactly the same.
+
+        Args:
+            prompt: What would be asked.
+        """
 
     def ceiling(self, prompt: Prompt, max_tokens: int | None = None) -> Usage:
-        """Return the most that `reply` can consume."""
+        """Return the most that `reply` can consume.
+
+        Args:
+            prompt: What would be asked.
+            max_tokens: A lower limit on the reply than the model's own.
+        """
 
     async def reply(
         self, prompt: Prompt, max_tokens: int | None = None, on_text: TextCallback | None = None

@@ -39,6 +39,7 @@ class Run:
     """What a job can use."""
 
     graph: CognitionGraph
+    """The run's graph. Read it freely, and change it only with `emit`."""
     journal: Journal
     catalog: Team
     plans: PlanCache
@@ -58,13 +59,29 @@ class Run:
     wake: Callable[[Iterable[str]], None] = field(init=False)  # has the waiting jobs of these nodes done again
 
     def emit(self, event: Event) -> None:
-        """Change the graph. Raises LangurError for an event that a store could not give back."""
+        """Change the graph. Raises LangurError for an event that a store could not give back.
+
+        Args:
+            event: One of `langur.graph.events`.
+        """
         self.journal.emit_checked(event)
 
     def request(self, kind: RequestKind, node: str, message: str, **details: Any) -> Request:
-        """Return the request once a person has answered it. Until then, raise Waiting."""
+        """Return the request once a person has answered it. Until then the job stops here, and is done again later.
+
+        Args:
+            kind: What is asked, such as "question" or "approval".
+            node: The id of the job's task or step.
+            message: The request, for a person to read.
+            **details: The request's `action`, `arguments` and `schema`.
+        """
         return require_answer(self.journal, kind, node, message, **details)
 
     def sleep_until(self, node: str, deadline: float) -> None:
-        """Return once a Unix time has come, and until then raise Waiting. The deadline survives a restart."""
+        """Return once a time has come. Until then the job stops here, and is done again later.
+
+        Args:
+            node: The id of the job's task or step.
+            deadline: A Unix time. It survives a restart.
+        """
         require_time(self.journal, node, deadline)

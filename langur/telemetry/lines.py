@@ -25,7 +25,14 @@ _HOLD_NO_DATA = frozenset(
 
 
 def log_events(agent: Agent, path: str | os.PathLike[str], *, values: bool = False, prompts: bool = False) -> Agent:
-    """Append each event to a JSON Lines file. `values` adds the plan and its data, and `prompts` the model's."""
+    """Append each event to a JSON Lines file, and return the agent.
+
+    Args:
+        agent: The agent to follow.
+        path: The file.
+        values: Add the plan and its data.
+        prompts: Add the model's prompts and replies.
+    """
     log = _EventLog(agent, values, prompts, path=Path(path).expanduser().resolve())
     try:
         log.append("")
@@ -35,7 +42,13 @@ def log_events(agent: Agent, path: str | os.PathLike[str], *, values: bool = Fal
 
 
 def log_steps(agent: Agent, logger: logging.Logger | None = None, *, values: bool = False) -> Agent:
-    """Log the run, its steps and its model calls, by default to the logger `langur.run`."""
+    """Log the run, its steps and its model calls, and return the agent.
+
+    Args:
+        agent: The agent to follow.
+        logger: By default, the logger `langur.run`.
+        values: Add arguments, results and error messages.
+    """
     return agent.on(_StepLog(agent, values, logger=logger or logging.getLogger("langur.run")))
 
 

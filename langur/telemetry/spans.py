@@ -24,9 +24,14 @@ _PROVIDERS = {
 def trace(
     agent: Agent, *, name: str = "langur", tracer_provider: Any = None, values: bool = False, prompts: bool = False
 ) -> Agent:
-    """Make a span for each call of `run`, each step and each model call, under the span that `run` is called in.
+    """Make a span for each call of `run`, each step and each model call, and return the agent.
 
-    `values` adds the task, the plan, arguments, results and error messages. `prompts` adds prompts and replies.
+    Args:
+        agent: The agent to follow. Its spans lie under the span that `run` is called in.
+        name: What the spans call the agent.
+        tracer_provider: OpenTelemetry's provider. By default, the global one.
+        values: Add the task, the plan, arguments, results and error messages.
+        prompts: Add the model's prompts and replies.
     """
     api = require("opentelemetry.trace", "otel")
     tracer = api.get_tracer("langur", tracer_provider=tracer_provider)

@@ -17,7 +17,11 @@ _SYNTAX = re.compile(r"[^\w .,()=/\u00a1-\U0010ffff]|[\u00b0\u00b6\u00df\ufb02]|
 
 
 def mermaid(graph: CognitionGraph) -> str:
-    """The graph as a Mermaid flowchart. A step in a loop is one node, with the number of its runs."""
+    """Return a Mermaid flowchart. A step in a loop is one node, with the number of its runs.
+
+    Args:
+        graph: An agent's `graph`.
+    """
     scene = Scene(graph)
     found, names, lines = levels(scene), dict[str, str](), ["flowchart TD"]
 

@@ -14,7 +14,11 @@ MARGIN = 32
 
 
 def svg(graph: CognitionGraph) -> str:
-    """The graph as the viewer first shows it, as one SVG document."""
+    """Return the graph as the viewer first shows it, as one SVG document.
+
+    Args:
+        graph: An agent's `graph`.
+    """
     picture = Picture(scene := Scene(graph))
     width, height = round(picture.width) + 2 * MARGIN, round(picture.height) + 2 * MARGIN
     edges = (f'<path class="edge {kind}{" tip" if tip else ""}" d="{path}"/>' for path, kind, tip in picture.edges)

@@ -33,30 +33,55 @@ ARMS = ("else", "except")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Row:
-    """One line of an outline. Its texts are single lines, free of control characters."""
+    """One line of an outline. Its texts are single lines, free of control characters.
+
+    Attributes:
+        id: Its node's id.
+        depth: How far it is indented.
+        kind: A node's kind, "more" for the runs that were left out, or "text" for a line of an unchecked plan.
+        label: What to show.
+        state: Its node's state.
+        guide: The lines that join it to its parent, as in "│  └─ ".
+        effect: A step's effect.
+        marks: What to point out about it.
+        runs: How many steps a template unfolded into.
+        started: When it started, in Unix time.
+        seconds: How long it took.
+        cost: US dollars, or None if a price is unknown.
+        note: Its error, what it waits for, or a task's result.
+    """
 
     id: str
     depth: int
-    kind: str  # a node's kind, "more" for the runs that were left out, or "text" for a line of an unchecked plan
+    kind: str
     label: str
     state: str
-    guide: str = ""  # the lines that join it to its parent, as in "│  └─ "
+    guide: str = ""
     effect: str | None = None
     marks: tuple[str, ...] = ()
-    runs: int = 0  # how many steps a template unfolded into
+    runs: int = 0
     started: float | None = None
     seconds: float | None = None
-    cost: float | None = 0.0  # None if a price is unknown
-    note: str = ""  # its error, what it waits for, or a task's result
+    cost: float | None = 0.0
+    note: str = ""
 
 
 def rows(graph: CognitionGraph, *, runs: int = 4) -> list[Row]:
-    """The tasks and their steps in plan order. A step in a loop lists this many `runs`, failed ones first."""
+    """List the tasks and their steps in plan order.
+
+    Args:
+        graph: An agent's `graph`.
+        runs: How many runs of a step in a loop to list, failed ones first.
+    """
     return _rows(Scene(graph), runs)
 
 
 def tree(graph: CognitionGraph) -> str:
-    """The outline as plain text."""
+    """Return the outline as plain text.
+
+    Args:
+        graph: An agent's `graph`.
+    """
     scene = Scene(graph)
     status = ", ".join(filter(None, [scene.status.replace("_", " "), summarize_errors(graph)]))
     footer = " · ".join([status, *scene.totals]) if scene.roots else "No task yet."

@@ -16,13 +16,21 @@ from langur.workers.repair.replan import repair
 
 @dataclass(frozen=True)
 class Task:
-    """What the user wants."""
+    """What the user wants.
+
+    Attributes:
+        goal: The task, in words.
+    """
 
     goal: str
 
 
 class Plan(Worker):
-    """Write a plan for each task and subtask that has none, and repair a plan that failed."""
+    """Write a plan for each task and subtask that has none, and repair a plan that failed.
+
+    Args:
+        *tasks: Tasks to give the agent.
+    """
 
     stage = 20
 

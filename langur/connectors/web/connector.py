@@ -45,8 +45,11 @@ class Api(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     url: str
-    token: str | Secret | None = Field(default=None, repr=False)  # sent as `Authorization: Bearer`
+    """The API's address."""
+    token: str | Secret | None = Field(default=None, repr=False)
+    """Is sent as `Authorization: Bearer`."""
     headers: dict[str, str | Secret] = Field(default={}, repr=False)
+    """Any other headers."""
 
 
 class ApiResponse(TypedDict):

@@ -93,3 +93,4 @@ __all__ = [
 ]
 
 EVENTS: dict[str, type[Event]] = {kind.__name__: kind for kind in Event.__subclasses__()}
+"""Each kind of event, by its name."""

@@ -17,6 +17,7 @@ class Event:
 
     @property
     def type(self) -> str:
+        """The name of its class."""
         return type(self).__name__
 
     def apply(self, graph: CognitionGraph) -> None:

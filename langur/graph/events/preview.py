@@ -8,7 +8,12 @@ from langur.graph.preview import PREVIEW_NODE, Preview
 
 
 class DryRunEnded(Event):
-    """The run keeps the replies that a dry run got, and bears the cost of its reads."""
+    """The run keeps the replies that a dry run got, and bears the cost of its reads.
+
+    Attributes:
+        remembered: The model's replies, by the fingerprint of their prompt.
+        cost: US dollars.
+    """
 
     remembered: dict[str, list[CachedReply]]
     cost: float
@@ -19,7 +24,13 @@ class DryRunEnded(Event):
 
 
 class Previewed(Event):
-    """From now on the run makes only what this preview shows. It keeps the clock that the preview had."""
+    """From now on the run makes only what this preview shows. It keeps the clock that the preview had.
+
+    Attributes:
+        preview: What the run would write.
+        now: What the plan's clock said, as ISO text.
+        zone: The name of that clock's time zone.
+    """
 
     preview: Preview
     now: str | None
@@ -34,7 +45,11 @@ class Previewed(Event):
 
 
 class PreviewDecided(Event):
-    """A person approved the calls that the preview shows, or refused them."""
+    """A person approved the calls that the preview shows, or refused them.
+
+    Attributes:
+        approved: Which of the two.
+    """
 
     approved: bool
 

@@ -10,9 +10,18 @@ from langur.graph.nodes import CachedReply, Grant, Request, Step, TaskNode
 from langur.graph.transitions import RunStatus
 
 REVIEW = ("does", "tainted", "will_ask", "blocked", "agent")
+"""The fields of a step that `Reviewed` sets."""
 
 
 class RunStarted(Event):
+    """A call of `run()` began.
+
+    Attributes:
+        budget: The limits that the agent was given.
+        reviewed: Whether a person could look at the plan first.
+        format: The format of the events that follow.
+    """
+
     budget: dict[str, Any]
     reviewed: bool = False
     format: int = FORMAT
@@ -52,7 +61,11 @@ class Retried(Event):
 
 
 class Undone(Event):
-    """The effects of these writes were taken back, so the run has yet to make them."""
+    """The effects of these writes were taken back, so the run has yet to make them.
+
+    Attributes:
+        actions: The names of the actions.
+    """
 
     actions: list[str]
 
@@ -76,7 +89,12 @@ class Undone(Event):
 
 
 class Claimed(Event):
-    """A run that has been saved to a file is about to make a write, or has found that it made none."""
+    """A run that has been saved to a file is about to make a write, or has found that it made none.
+
+    Attributes:
+        call: A hash of the action and its arguments.
+        times: How often this run has begun that call.
+    """
 
     call: str
     times: int
@@ -86,7 +104,12 @@ class Claimed(Event):
 
 
 class TimerSet(Event):
-    """A node goes on at a Unix time, or with None no longer waits for one."""
+    """A node goes on at a set time, or no longer waits for one.
+
+    Attributes:
+        node: The id of the step or task.
+        deadline: A Unix time, or None.
+    """
 
     node: str
     deadline: float | None
@@ -99,13 +122,23 @@ class TimerSet(Event):
 
 
 def is_retry(graph: CognitionGraph) -> bool:
-    """Whether starting this run now means trying again: it has raised its failure, and no repair is on offer."""
+    """Tell whether starting a run now means trying again: it has raised its failure, and no repair is on offer.
+
+    Args:
+        graph: The run's graph.
+    """
     has_failed = graph.run.reported and any(task.state == "failed" for task in graph.unplanned.values())
     return has_failed and not any(request.kind == "repair" for request in graph.run.requests.values())
 
 
 class InputsGiven(Event):
-    """The run's inputs, whole, with each secret as a placeholder."""
+    """The run was given its inputs.
+
+    Attributes:
+        inputs: All of them, with each secret as a placeholder.
+        untrusted: The names of those that are untrusted.
+        secrets: Each secret's name and who may have it, by its placeholder.
+    """
 
     inputs: dict[str, Any]
     untrusted: list[str]
@@ -116,7 +149,11 @@ class InputsGiven(Event):
 
 
 class RunBegun(Event):
-    """A saved plan of which nothing has run becomes a run of its own each time that it is loaded."""
+    """A saved plan of which nothing has run becomes a run of its own each time that it is loaded.
+
+    Attributes:
+        id: The new run's id.
+    """
 
     id: str
 
@@ -128,7 +165,11 @@ class RunBegun(Event):
 
 
 class Configured(Event):
-    """A stored run was continued with other options."""
+    """A stored run was continued with other options.
+
+    Attributes:
+        options: The options that hold now.
+    """
 
     options: dict[str, Any]
 
@@ -144,7 +185,12 @@ class Trusted(Event):
 
 
 class Denied(Event):
-    """A person refused a call. No repaired plan makes it."""
+    """A person refused a call. No repaired plan makes it.
+
+    Attributes:
+        action: The action's name.
+        call: A hash of the action and its arguments.
+    """
 
     action: str
     call: str
@@ -154,7 +200,11 @@ class Denied(Event):
 
 
 class Reviewed(Event):
-    """What the guard foresees for each step of a plan, as values for the fields in `REVIEW`."""
+    """The guard looked over a plan.
+
+    Attributes:
+        marks: For each step's id, what the guard foresees, as values for the fields in `REVIEW`.
+    """
 
     marks: dict[str, list[Any]]
 
@@ -164,6 +214,13 @@ class Reviewed(Event):
 
 
 class RunStopped(Event):
+    """A call of `run()` ended.
+
+    Attributes:
+        status: Where the run stands.
+        seconds: How long it ran, without the time that it only slept.
+    """
+
     status: RunStatus
     seconds: float
 
@@ -177,6 +234,12 @@ class RunStopped(Event):
 
 
 class Requested(Event):
+    """The run needs a person to settle something.
+
+    Attributes:
+        request: What is asked.
+    """
+
     request: Request
 
     def apply(self, graph: CognitionGraph) -> None:
@@ -184,6 +247,15 @@ class Requested(Event):
 
 
 class Answered(Event):
+    """A person settled a request.
+
+    Attributes:
+        kind: The request's kind.
+        node: The id of the step or task that waited.
+        answer: What it was settled with.
+        detail: The result of a step that was in doubt, or the reason for a refusal.
+    """
+
     kind: str
     node: str
     answer: Any
@@ -202,12 +274,23 @@ class Answered(Event):
 
 
 class ModelCalled(Event):
+    """A call to a model ended.
+
+    Attributes:
+        node: The id of the step or task that it was for.
+        model: The model's name.
+        usage: Its tokens and its cost.
+        started: When it started, in Unix time.
+        ended: When it ended, in Unix time.
+        exchange: The prompt and the reply, for a listener that has `wants_prompts`. They are never stored.
+    """
+
     node: str
     model: str
     usage: Usage
     started: float
     ended: float
-    exchange: tuple[str, str] | None = None  # prompt and reply, for a listener that `wants_prompts`; never stored
+    exchange: tuple[str, str] | None = None
 
     def apply(self, graph: CognitionGraph) -> None:
         graph.run.usage += self.usage
@@ -221,19 +304,32 @@ class ModelCalled(Event):
 
 
 class TextStreamed(Event):
-    """A piece of a model's reply, for listeners that have `wants_text`. It changes nothing and is never stored."""
+    """A piece of a model's reply, for listeners that have `wants_text`. It changes nothing and is never stored.
+
+    Attributes:
+        step: The step's id.
+        text: The piece.
+        offset: The number of characters before it. It is 0 again if the model is asked again.
+    """
 
     step: str
     text: str
-    offset: int  # the characters before this piece; 0 again if the model is asked again
+    offset: int
 
     def apply(self, graph: CognitionGraph) -> None:
         pass
 
 
 class Replied(Event):
+    """A model's reply was accepted, or an earlier one was reused.
+
+    Attributes:
+        reply: The reply, with the fingerprint of its prompt.
+        recalled: If it was reused, its place among the replies remembered for that prompt.
+    """
+
     reply: CachedReply
-    recalled: int | None = None  # its place among the replies remembered for that prompt
+    recalled: int | None = None
 
     def apply(self, graph: CognitionGraph) -> None:
         if self.recalled is not None:
@@ -245,7 +341,13 @@ class Replied(Event):
 
 
 class Noted(Event):
-    """A worker of your own keeps what it knows here, in a task's or a step's `notes`."""
+    """A worker of your own keeps what it knows here, in a task's or a step's `notes`.
+
+    Attributes:
+        node: The id of the task or step.
+        key: The name to keep it under.
+        value: Plain data.
+    """
 
     node: str
     key: str

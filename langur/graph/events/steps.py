@@ -10,6 +10,21 @@ from langur.graph.nodes import Item, Landed, Raised, Severity, Step
 
 
 class StepStarted(Event):
+    """An action is about to be called.
+
+    Attributes:
+        step: The step's id.
+        template: The id of the step in the plan that it is a run of.
+        arguments: Its arguments. A large one is given as its start and a hash.
+        position: Sorts steps in plan order.
+        sources: The steps whose results it uses.
+        after: The writes just before it.
+        time: A Unix time.
+        cost: The action's `cost`.
+        key: Its idempotency key, if its action takes one.
+        excerpts: More of each large argument, for the viewer.
+    """
+
     step: str
     template: str
     arguments: dict[str, Any]
@@ -46,7 +61,12 @@ class StepStarted(Event):
 
 
 class Charged(Event):
-    """An action with a `cost` is tried once more."""
+    """An action with a `cost` is tried once more.
+
+    Attributes:
+        step: The step's id.
+        cost: US dollars.
+    """
 
     step: str
     cost: float
@@ -58,11 +78,24 @@ class Charged(Event):
 
 
 class StepFinished(Event):
+    """A step has its result.
+
+    Attributes:
+        step: The step's id.
+        result: What the action returned.
+        time: A Unix time.
+        untrusted: The id of an untrusted step that the result comes from.
+        error: The failure that `optional` caught.
+        seen: The version of each resource, such as a file, that it read or wrote.
+        clock: What the plan's clock moved on to, if it slept or waited for a person.
+        selected: Whether a subtask's result holds something that untrusted data chose to read.
+    """
+
     step: str
     result: Any
     time: float
     untrusted: str | None = None
-    error: str | None = None  # what `optional` caught
+    error: str | None = None
     seen: dict[str, str] | None = None
     clock: float | None = None
     selected: bool = False
@@ -86,6 +119,20 @@ class StepFinished(Event):
 
 
 class StepFailed(Event):
+    """A step failed, or is in doubt.
+
+    Attributes:
+        step: The step's id.
+        error: What went wrong.
+        time: A Unix time.
+        landed: Whether it had its effect all the same: "no", "maybe" or "yes".
+        in_doubt: Whether a person must say what came of it.
+        untrusted: The id of an untrusted step that the error may quote.
+        severity: Decides whether the plan can catch it, and whether it can be repaired.
+        raised: The exception, as a plan's `except` sees it.
+        seen: The version of each resource, such as a file, that it read or wrote.
+    """
+
     step: str
     error: str
     time: float
@@ -108,7 +155,12 @@ class StepFailed(Event):
 
 
 class StepCaught(Event):
-    """The plan goes on from a step's failure, so the step is not tried again."""
+    """The plan goes on from a step's failure, so the step is not tried again.
+
+    Attributes:
+        step: The step's id.
+        item: The item, if it was in a loop.
+    """
 
     step: str
     item: Item | None
@@ -119,10 +171,15 @@ class StepCaught(Event):
 
 
 class StepWithdrawn(Event):
-    """It had started, and its action was never called or said that it had done nothing yet."""
+    """A step had started, and its action was never called or said that it had done nothing yet.
+
+    Attributes:
+        step: The step's id.
+        refund: The cost to take back, together with its count as a step.
+    """
 
     step: str
-    refund: float | None = None  # the cost to take back, together with its count as a step
+    refund: float | None = None
 
     def apply(self, graph: CognitionGraph) -> None:
         graph.set_step_state(graph.step(self.step), "pending")
@@ -133,7 +190,14 @@ class StepWithdrawn(Event):
 
 
 class StepMatched(Event):
-    """A step of a repaired plan takes the place of one that a former plan did, or tried."""
+    """A step of a repaired plan takes the place of one that a former plan did, or tried.
+
+    Attributes:
+        step: The new step's id.
+        task: The id of the task that holds the former step.
+        earlier: The former step's key in that task.
+        takes_result: Whether the new step takes the former one's outcome.
+    """
 
     step: str
     task: str

@@ -9,6 +9,12 @@ from langur.graph.nodes import Edge, Fault, FormerPlan, Group, Note, Step, TaskN
 
 
 class TaskAdded(Event):
+    """The run has a new task or subtask.
+
+    Attributes:
+        task: Its node.
+    """
+
     task: TaskNode
 
     def apply(self, graph: CognitionGraph) -> None:
@@ -19,6 +25,13 @@ class TaskAdded(Event):
 
 
 class Overviewed(Event):
+    """The connectors described what they hold, for the planner.
+
+    Attributes:
+        task: The task's id.
+        overviews: The text of each, by connector.
+    """
+
     task: str
     overviews: dict[str, str]
 
@@ -29,6 +42,13 @@ class Overviewed(Event):
 
 
 class Assumed(Event):
+    """`Assume` wrote down what a task leaves unsaid.
+
+    Attributes:
+        task: The task's id.
+        assumptions: One sentence for each.
+    """
+
     task: str
     assumptions: list[str]
 
@@ -40,11 +60,17 @@ class Assumed(Event):
 
 
 class Drafted(Event):
-    """A plan was given or edited. It is checked at the next run."""
+    """A plan was given or edited. It is checked at the next run.
+
+    Attributes:
+        task: The task's id.
+        plan: The plan's text.
+        given: The hash of the whole plan, if the agent was made with it.
+    """
 
     task: str
     plan: str
-    given: str | None = None  # the hash of the whole plan, if the agent was made with it
+    given: str | None = None
 
     def apply(self, graph: CognitionGraph) -> None:
         graph.task(self.task).draft, graph.run.reviewed = self.plan, True
@@ -52,7 +78,17 @@ class Drafted(Event):
 
 
 class Planned(Event):
-    """A plan was accepted. What a former plan did is put aside, for the new one to match."""
+    """A plan was accepted. What a former plan did is put aside, for the new one to match.
+
+    Attributes:
+        task: The task's id.
+        plan: The plan's text.
+        shape: A hash of the plan as it was compiled.
+        nodes: Its steps, loops and branches.
+        edges: The edges between them.
+        untrusted: The id of an untrusted step whose result the planner saw.
+        excerpts: More of each large argument, for the viewer.
+    """
 
     task: str
     plan: str
@@ -115,6 +151,12 @@ def _worth_matching(step: Step) -> bool:
 
 
 class RepairTried(Event):
+    """The model wrote a repaired plan.
+
+    Attributes:
+        task: The task's id.
+    """
+
     task: str
 
     def apply(self, graph: CognitionGraph) -> None:
@@ -122,6 +164,14 @@ class RepairTried(Event):
 
 
 class TaskStarted(Event):
+    """A task's plan began to run.
+
+    Attributes:
+        task: The task's id.
+        now: What the plan's clock says, as ISO text.
+        zone: The name of that clock's time zone.
+    """
+
     task: str
     now: str
     zone: str | None = None
@@ -133,7 +183,12 @@ class TaskStarted(Event):
 
 
 class CodeErrorsCaught(Event):
-    """A task's `except` caught errors of its own code. Their keys are the same whenever the plan is replayed."""
+    """A task's `except` caught errors of its own code.
+
+    Attributes:
+        task: The task's id.
+        faults: The errors, under keys that are the same whenever the plan is replayed.
+    """
 
     task: str
     faults: dict[str, Fault]
@@ -143,6 +198,13 @@ class CodeErrorsCaught(Event):
 
 
 class TaskFailed(Event):
+    """A task failed. A repair may follow.
+
+    Attributes:
+        task: The task's id.
+        fault: Why.
+    """
+
     task: str
     fault: Fault
 
@@ -155,6 +217,15 @@ class TaskFailed(Event):
 
 
 class TaskFinished(Event):
+    """A task's plan returned.
+
+    Attributes:
+        task: The task's id.
+        result: What it returned.
+        untrusted: Whether that comes from untrusted data.
+        turns: By line, the number of items of each loop in which something was caught.
+    """
+
     task: str
     result: Any
     untrusted: bool = False

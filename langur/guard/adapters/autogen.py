@@ -12,7 +12,13 @@ from langur.guard.gate import Guard
 
 
 def guard_tool(guard: Guard, tool: BaseTool[Any, Any], *, cost: float = 0.0) -> BaseTool[Any, Any]:
-    """The tool behind the guard. A refused call raises Blocked, which AutoGen gives the model as an error result."""
+    """Return the tool behind the guard. A refused call raises Blocked, which AutoGen gives the model as an error.
+
+    Args:
+        guard: Judges each call.
+        tool: An AutoGen tool, which itself stays unguarded.
+        cost: US dollars a call.
+    """
 
     class GuardedAutoGenTool(BaseTool[Any, Any]):  # type: ignore[misc]
         @property

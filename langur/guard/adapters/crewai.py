@@ -12,7 +12,13 @@ from langur.guard.gate import Guard
 
 
 def guard_tool(guard: Guard, tool: BaseTool, *, cost: float = 0.0) -> BaseTool:
-    """The tool behind the guard. A refused call returns a ToolFailure; CrewAI would retry an exception."""
+    """Return the tool behind the guard. A refused call returns a ToolFailure; CrewAI would retry an exception.
+
+    Args:
+        guard: Judges each call.
+        tool: A CrewAI tool, which itself stays unguarded.
+        cost: US dollars a call.
+    """
 
     def describe(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
         return Call(tool.name, dict(zip(tool.args_schema.model_fields, args, strict=False)) | kwargs, cost=cost)

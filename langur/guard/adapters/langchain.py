@@ -19,7 +19,13 @@ class _Refused(ToolException):
 
 
 def guard_tool(guard: Guard, tool: T, *, cost: float = 0.0) -> T:
-    """A copy of the tool behind the guard. A refused call gives a ToolMessage whose status is "error"."""
+    """Return a copy of the tool behind the guard. A refused call gives a ToolMessage whose status is "error".
+
+    Args:
+        guard: Judges each call.
+        tool: A LangChain tool.
+        cost: US dollars a call.
+    """
 
     # The gate sits behind validation, so that it sees the values that the tool will see.
     def describe(method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:

@@ -11,7 +11,13 @@ from langur.guard.gate import Guard
 
 
 def guard_tool(guard: Guard, tool: FunctionTool, *, cost: float = 0.0) -> FunctionTool:
-    """A copy of the tool with the guard as its last input guardrail. The model reads a refusal as the tool's output."""
+    """Return a copy of the tool with the guard as its last input guardrail. The model reads a refusal as the output.
+
+    Args:
+        guard: Judges each call.
+        tool: A function tool of openai-agents.
+        cost: US dollars a call.
+    """
     if not isinstance(tool, FunctionTool):
         raise LangurError(f"Only a FunctionTool can be guarded, not a {type(tool).__name__}.")
     parameters = tool.params_json_schema.get("properties", {})

@@ -17,12 +17,25 @@ def judge_command(
     strict: bool = False,
     programs: Collection[str] | None = None,
 ) -> Decision:
-    """Judge shell text, or the arguments of one program, as if run in `folder`. `programs` is an allow-list."""
+    """Judge a command by the default rules.
+
+    Args:
+        command: Shell text, or a program and its arguments.
+        folder: The working folder. By default, the current one.
+        strict: Block what would ask, and ask about ordinary writes.
+        programs: The only programs that it may start.
+    """
     from langur.guard.commands.shell import Reading
 
     return weigh(Reading(Path(folder or "."), programs).concerns(command), strict=strict)
 
 
 def judge_sql(sql: str, *, strict: bool = False, maybe: bool = False) -> Decision:
-    """Judge SQL. With `maybe`, text that is not SQL at all, such as a search query, is allowed."""
+    """Judge SQL by the default rules.
+
+    Args:
+        sql: One or more statements.
+        strict: Block what would ask, and ask about ordinary writes.
+        maybe: Allow text that is not SQL at all, such as a search query.
+    """
     return weigh(sql_concerns(sql, maybe=maybe), strict=strict)
