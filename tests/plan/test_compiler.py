@@ -7,6 +7,9 @@ import pytest
 from plan_driver import Driver
 from world import World
 
+from langur import Langur
+from langur.connectors import Workspace
+from langur.errors import PlanError
 from langur.plan.compiler.aliases import AliasAnalysis
 from langur.plan.compiler.instructions import Effects, Instruction
 from langur.plan.compiler.listing import listing
@@ -104,3 +107,24 @@ def test_the_outline_the_listing_and_the_interpreter_fail_on_an_unknown_instruct
     for use in (lambda: Outline(driver.program, "task", ""), lambda: listing(driver.program), driver.ready):
         with pytest.raises(NotImplementedError, match="no rule for Instruction"):
             use()
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "import workspace\nreturn workspace.read_file('a.txt')",
+        "from workspace import list_files, read_file\nreturn read_file('a.txt')",
+    ],
+)
+def test_a_connector_may_be_imported(plan, tmp_path):
+    (tmp_path / "a.txt").write_text("hello")
+    assert Langur(plan=plan).use(Workspace(path=tmp_path)).run().value == "hello"
+
+
+@pytest.mark.parametrize(
+    ("plan", "message"),
+    [("import workspace as files", "Remove `as files`"), ("from workspace import read", "unknown action")],
+)
+def test_an_import_gives_a_connector_no_other_names(plan, message, tmp_path):
+    with pytest.raises(PlanError, match=message):
+        Langur(plan=plan).use(Workspace(path=tmp_path)).run()

@@ -13,7 +13,7 @@ from langur.plan.frontend.linking import link_library
 from langur.plan.frontend.return_types import inline_type_variables, schema_of
 from langur.plan.frontend.scopes import callable_attributes, check_closures, separate_scopes
 from langur.plan.frontend.sites import INTRINSICS, RESERVED, SLEEP, ActionTable, Callee, CallSite, SiteCall
-from langur.plan.frontend.syntax import PlanSource
+from langur.plan.frontend.syntax import OtherImport, PlanSource
 from langur.plan.pure.library import MODULES, PROVIDED
 from langur.plan.pure.members import Namespace
 
@@ -54,6 +54,8 @@ class Checker(ast.NodeTransformer):
         self._statements: set[ast.AST] = set()  # the expressions whose values are dropped
 
     def visit_Module(self, node: ast.Module) -> ast.AST:
+        for one in self._source.other_imports:
+            self._check_import(one)
         self.generic_visit(node)
         link_library(node, self.variables)
         check_closures(node, self.variables)
@@ -297,6 +299,17 @@ class Checker(ast.NodeTransformer):
             except ValueError as error:
                 refuse(node, f"the argument {key!r} of {site.action} does not fit: {error}.")
         return arguments
+
+    def _check_import(self, imported: OtherImport) -> None:
+        """Allow a needless import of a connector or its action, under the name that it has anyway."""
+        node, name, module, member = imported
+        if not any(module in (full, full.partition(".")[0]) for full in self._table.actions):
+            refuse(node, f"there is no module {module!r}. Plans have only: {', '.join(MODULES)}.")
+        if member and f"{module}.{member}" not in self._table.actions:
+            self._refuse_unknown_action(node, f"{module}.{member}")
+            refuse(node, f"{module} is an action, and needs no import.")
+        if name != (member or module):
+            refuse(node, f"actions need no import, and cannot be renamed. Remove `as {name}`.")
 
     def _check_input(self, node: ast.AST, name: str) -> None:
         if name not in self._inputs:

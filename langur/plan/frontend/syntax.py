@@ -6,7 +6,7 @@ import tokenize
 import warnings
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from langur.errors import PlanError, did_you_mean
 from langur.plan.ast_tools import call, children, dotted, refuse, store, stored_names, walk
@@ -35,6 +35,15 @@ _INSTEAD: dict[type, str] = {
 }
 
 
+class OtherImport(NamedTuple):
+    """An import of something that is no module of the library. The checker allows it for a connector."""
+
+    node: ast.AST
+    name: str
+    module: str
+    member: str | None
+
+
 class PlanSource:
     """A plan's text, and its tree."""
 
@@ -55,7 +64,9 @@ class PlanSource:
         self.texts = frozenset(_spelled_texts(tree))
         self.clock_lines = _clock_lines(tree)
         tree = ControlFlow().visit(tree)
-        self.tree: ast.Module = _Simplify(set(stored_names(tree))).generic_visit(tree)  # type: ignore[assignment]
+        simplify = _Simplify(set(stored_names(tree)))
+        self.tree: ast.Module = simplify.generic_visit(tree)  # type: ignore[assignment]
+        self.other_imports = simplify.other_imports
 
     def excerpt(self, node: Any) -> str:
         """A node's text, on one line and cut short."""
@@ -147,6 +158,7 @@ class _Simplify(ast.NodeTransformer):
 
     def __init__(self, variables: set[str]) -> None:
         self._variables = variables
+        self.other_imports: list[OtherImport] = []
 
     def visit(self, node: ast.AST) -> Any:
         match node:
@@ -170,7 +182,8 @@ class _Simplify(ast.NodeTransformer):
         if module == "typing":
             return ast.Pass()
         if module not in MODULES:
-            refuse(node, f"there is no module {module!r}. Plans have only: {', '.join(MODULES)}.")
+            self.other_imports.append(OtherImport(node, name, module, member))
+            return ast.Pass()
         members = MODULES[module].members
         if member and member not in members:
             refuse(node, f"plans cannot use {module}.{member}.{did_you_mean(member, members)}")
