@@ -9,6 +9,7 @@ from functools import partial
 from time import time
 
 from langur.actions import Action
+from langur.data.error_values import reported_error
 from langur.data.texts import call_text, digest
 from langur.graph.events import Claimed, Noted, StepMatched
 from langur.graph.nodes import Step
@@ -143,9 +144,10 @@ class WriteDeduplicator:
         if not risky:
             return
         tried = risky[0].step
+        failure = tried.error or reported_error(tried.result, tried.arguments)
         message = (
             f"{_shown(tried.action, tried.arguments)} may have had its effect, though it did not "
-            f"finish ({tried.error}). May the repaired plan call {_shown(call.site.action, call.arguments)}?"
+            f"finish ({failure}). May the repaired plan call {_shown(call.site.action, call.arguments)}?"
         )
         arguments = call.site.signature.defaults | call.arguments
         request = self._run.request("approval", call.id, message, action=call.site.action, arguments=arguments)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from langur.actions import Action
+from langur.data.error_values import ReportedError, reported_error
 from langur.data.usage import Usage
 from langur.errors import NotDone, RetryAfter
 from langur.graph.events import Charged
@@ -84,6 +85,9 @@ class StepExecutor:
                     raise
             await self._back_off(call, action, retries)
             retries += 1
+        if action.effect == "write" and not call.site.result_used and (said := reported_error(value, call.arguments)):
+            reported = ReportedError(said, untrusted=untrusted)  # the plan would go on as if the write had worked
+            raise failure_of(action, reported) from reported
         self.recorder.finish(call, value, call.id if untrusted else context.source, None, context.seen)
         is_as_declared = type(value) is action.signature.scalar_result
         if not (is_as_declared or untrusted or context.source or call.untrusted) and run.graph.run.foreign is None:

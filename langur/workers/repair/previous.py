@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from langur.data.error_values import reported_error
 from langur.data.texts import to_text
 from langur.graph import CognitionGraph
 from langur.graph.nodes import Step, TaskNode
+from langur.plan.frontend.sites import INTRINSICS
 from langur.plan.interpreter.machine import StepCall
 
 
@@ -33,7 +35,8 @@ class PreviousSteps:
         for name, step in reversed(task.earlier.items()):  # so that the oldest comes off the end
             if step.state == "done" or step.caught:
                 self._same[_key(step.agent, step.action, step.arguments)].append(name)
-            if step.state == "running" or (step.landed != "no" and (step.state != "done" or step.error)):
+            did_not_finish = step.landed != "no" and (step.state != "done" or step.error)
+            if step.state == "running" or did_not_finish or _returned_an_error(step):
                 self._unsure.append(name)
             elif step.effect == "write" and step.action not in ("ask", "sleep") and not step.error:
                 self._writes.append(name)
@@ -50,14 +53,21 @@ class PreviousSteps:
         )
 
     def same(self, call: StepCall, arguments: object) -> PreviousStep | None:
-        """The oldest finished step that did just this. A read must also follow the same writes as it did."""
+        """Find the oldest finished step that did just this.
+
+        A read must also follow the same writes as it did. So must a write that returned an error, which is given only
+        to a plan that looks at it.
+        """
         after = {self._graph.step(name).was for name in call.after}
         agent = self._graph.step(call.task_run.task.prefix + call.site.id).agent
         for match in self._matches(self._same.get(_key(agent, call.site.action, arguments), [])):
             catches = call.in_try if match.step.state == "failed" else call.site.optional
             if match.step.error and not catches:
                 continue
-            if call.site.effect != "read" or after == set(match.step.after):
+            is_error = _returned_an_error(match.step)
+            if is_error and not call.site.result_used:
+                continue
+            if not (call.site.effect == "read" or is_error) or after == set(match.step.after):
                 return match
         return None
 
@@ -68,6 +78,11 @@ class PreviousSteps:
     def unsure(self) -> Iterator[PreviousStep]:
         """Give the attempts that may have landed, and that no step has taken the place of."""
         return self._matches(self._unsure)
+
+
+def _returned_an_error(step: Step) -> bool:
+    is_write = step.effect == "write" and step.action not in INTRINSICS
+    return is_write and reported_error(step.result, step.arguments) is not None
 
 
 def _closest(matches: Iterator[PreviousStep], action: str, arguments: dict[str, Any]) -> PreviousStep | None:

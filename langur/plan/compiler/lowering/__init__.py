@@ -53,7 +53,6 @@ class Lowering(Comprehensions):
             case ast.AugAssign():
                 self._augment(node)
             case ast.Expr(SiteCall() as value):
-                value.site.result_used = False
                 self._site_call(value)
             case ast.Expr(value):
                 self._emit(ast.Expr(self._expression(value)))
