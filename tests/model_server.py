@@ -5,7 +5,6 @@ with ModelServer(lambda request: request.text.upper()) as server:      # or a fu
     Langur("Count", llm_config=server.config()).run()
 
 A request for a stream gets one. A reply that is an iterator of texts is streamed piece by piece, as it yields them.
-Anthropic's batch service is there too: a batch ends once `server.batches_end` is set.
 """
 
 import json
@@ -20,7 +19,6 @@ from typing import Any, Self
 from langur.llm import LLMConfig
 
 KEY = "sk-loopback-0123456789"
-BATCHES = "/v1/messages/batches"
 
 
 def fenced(plan: str) -> str:
@@ -121,8 +119,6 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Request] = []
-        self.batches: list[list[dict[str, Any]]] = []  # the requests of each that was submitted
-        self.batches_end = threading.Event()
         self._replies = deque(replies)
         self._lock = threading.Lock()
 
@@ -139,32 +135,8 @@ class ModelServer(ThreadingHTTPServer):
         defaults = {"model": model, "base_url": self.url, "api_key": KEY}
         return LLMConfig(provider=provider, options=defaults | options)
 
-    def submit_batch(self, request: Request) -> Response:
-        self.batches.append(request.body["requests"])
-        return self.read_batch(str(len(self.batches) - 1))
-
-    def read_batch(self, route: str) -> Response:
-        name, _, results = route.partition("/")
-        if results:
-            lines = []
-            for one in reversed(self.batches[int(name)]):  # results come in any order
-                reply = self._reply(Request("/v1/messages", {}, one["params"]))
-                kind, field = ("succeeded", "message") if reply.status == 200 else ("errored", "error")
-                lines.append(json.dumps({"custom_id": one["custom_id"], "result": {"type": kind, field: reply.body}}))
-            return Response("\n".join(lines))
-        counts = dict.fromkeys(["processing", "succeeded", "errored", "canceled", "expired"], 0)
-        batch = {"id": name, "type": "message_batch", "created_at": "2027-01-01T00:00:00Z", "request_counts": counts}
-        if not self.batches_end.is_set():
-            return Response(batch | {"processing_status": "in_progress"})
-        return Response(batch | {"processing_status": "ended", "results_url": f"{self.url}{BATCHES}/{name}/results"})
-
     def answer(self, request: Request) -> Response:
-        if request.route == BATCHES:
-            return self.submit_batch(request)
         self.requests.append(request)
-        return self._reply(request)
-
-    def _reply(self, request: Request) -> Response:
         with self._lock:
             if not self._replies:
                 return Response.error(400, "invalid_request_error", "The ModelServer has no reply left.")
@@ -188,9 +160,6 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(payload) if payload.startswith(b"{") else {}  # a sign-in is a form
         headers = {name.lower(): value for name, value in self.headers.items()}
         self._send(self.server.answer(Request(self.path, headers, body)))
-
-    def do_GET(self) -> None:
-        self._send(self.server.read_batch(self.path.partition("?")[0].removeprefix(f"{BATCHES}/")))
 
     def _stream(self, events: Iterator[dict[str, Any]]) -> None:
         self.send_response(200)

@@ -1,10 +1,7 @@
-"""`think(batch=)`, and the provider's batch service."""
+"""`think(batch=)`: several items in one prompt."""
 
 import json
 import re
-import subprocess
-import sys
-import threading
 
 import pytest
 from model_server import ModelServer, Response
@@ -13,10 +10,8 @@ from langur import Budget, Langur
 from langur.actions import Untrusted
 from langur.errors import RunFailed
 from langur.testing import NoAnswer, ScriptedModel
-from langur.workers.batching import submissions
 
 DOUBLE = 'return [think("Double it", "rules", n, returns=int, batch=20) for n in inputs.numbers]'
-ALONE = DOUBLE.replace(", batch=20", "")
 
 
 def numbers_in(request):
@@ -110,13 +105,11 @@ def test_an_outage_costs_one_call_for_the_whole_batch_and_the_run_can_go_on():
         assert (agent.run().value, len(server.requests)) == ([0, 2, 4], 2)
 
 
-@pytest.mark.parametrize("batch_api", [False, True])
-def test_a_batch_waits_for_budget(batch_api):
+def test_a_batch_waits_for_budget():
     with ModelServer(doubling) as server:
-        server.batches_end.set()
-        agent = agent_of(server, budget=Budget(model_calls=0), batch_api=batch_api)
+        agent = agent_of(server, budget=Budget(model_calls=0))
         (request,) = agent.run().requests
-        assert (server.requests, server.batches) == ([], [])
+        assert server.requests == []
         agent.answer(request.id, Budget(model_calls=1))
         assert agent.run().value == [0, 2, 4]
 
@@ -125,97 +118,3 @@ def test_a_batch_that_needs_the_date_is_sent_again_with_it():
     with ModelServer("NO_ANSWER: NEED_DATE", doubling) as server:
         assert agent_of(server).run().value == [0, 2, 4]
     assert ["Today is" in request.text for request in server.requests] == [False, True]
-
-
-@pytest.fixture
-def quick_polls(monkeypatch):
-    monkeypatch.setattr(submissions, "SHORTEST_POLL", 0.01)
-
-
-class EndsAtTheThirdLook(ModelServer):
-    looks = 0
-
-    def read_batch(self, route):
-        self.looks += 1
-        if self.looks > 3:
-            self.batches_end.set()
-        return super().read_batch(route)
-
-
-def test_the_batch_service_answers_every_item_at_half_the_price(quick_polls):
-    with EndsAtTheThirdLook(doubling) as server:
-        slow = agent_of(server, ALONE, 40, batch_api=True, max_concurrency=2).run()
-        assert ([len(batch) for batch in server.batches], server.requests) == ([40], [])
-        quick = agent_of(server, ALONE, 40).run()
-    assert slow.value == quick.value == [2 * n for n in range(40)]
-    assert slow.usage.cost == pytest.approx(quick.usage.cost / 2)
-
-
-def test_what_the_batch_service_leaves_unanswered_is_asked_directly():
-    with ModelServer(Response.error(500), "two", doubling) as server:
-        server.batches_end.set()
-        assert agent_of(server, ALONE, batch_api=True).run().value == [0, 2, 4]
-    assert (len(server.batches), sorted(map(numbers_in, server.requests))) == (1, [[1], [2]])
-
-
-def test_a_provider_without_a_batch_service_is_an_error():
-    with ModelServer() as server, pytest.raises(RunFailed, match="no batch service for openai-generic"):
-        Langur(plan='return think("Hi")', llm_config=server.config("openai-generic"), batch_api=True).run()
-
-
-def test_a_batch_without_a_receipt_is_sent_again_only_on_a_persons_word():
-    class LosesTheFirstReceipt(ModelServer):
-        def submit_batch(self, request):
-            receipt = super().submit_batch(request)
-            return Response(None) if len(self.batches) == 1 else receipt
-
-    with LosesTheFirstReceipt(doubling) as server:
-        server.batches_end.set()
-        agent = agent_of(server, batch_api=True)
-        (request,) = agent.run().requests
-        assert "Submit it again?" in request.message
-        agent = Langur.from_json(agent.to_json(), llm_config=server.config())
-        assert (agent.run().status, len(server.batches)) == ("waiting", 1)
-        agent.answer(request.id, True)
-        assert (agent.run().value, len(server.batches)) == ([0, 2, 4], 2)
-
-
-def test_a_stored_run_holds_no_process_while_its_batch_is_under_way(tmp_path):
-    with ModelServer(doubling) as server:
-        agent = agent_of(server, batch_api=True, store=tmp_path / "runs.db")
-        for _ in range(2):
-            result = agent.run(max_sleep=0)
-            assert (result.status, result.requests, len(server.batches)) == ("waiting", [], 1) and result.wake_at
-        server.batches_end.set()
-        result = agent.run(max_sleep=0)
-    assert (result.value, result.wake_at, len(server.batches)) == ([0, 2, 4], None, 1)
-
-
-def test_a_run_that_is_killed_while_it_waits_submits_nothing_twice(tmp_path):
-    looked = threading.Event()
-
-    class Watched(ModelServer):
-        def read_batch(self, route):
-            if self.receipts:
-                looked.set()
-            self.receipts += 1
-            return super().read_batch(route)
-
-        receipts = 0
-
-    code = """
-import sys
-from langur import Langur
-from langur.llm import LLMConfig
-config = LLMConfig(options={"base_url": sys.argv[1], "api_key": sys.argv[2]})
-stored = {"store": sys.argv[4], "run_id": "one"}
-Langur(plan=sys.argv[3], inputs={"numbers": [1, 2]}, llm_config=config, batch_api=True, **stored).run()
-"""
-    with Watched(doubling) as server:
-        store, key = str(tmp_path / "runs.db"), server.config().options["api_key"]
-        with subprocess.Popen([sys.executable, "-c", code, server.url, key, ALONE, store]) as child:
-            assert looked.wait(100)
-            child.kill()
-        server.batches_end.set()
-        result = Langur(store=store, run_id="one", llm_config=server.config()).run()
-    assert (result.value, result.usage.model_calls, len(server.batches), server.requests) == ([2, 4], 2, 1, [])

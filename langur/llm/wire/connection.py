@@ -5,10 +5,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter
 from pydantic_ai import direct, messages
 from pydantic_ai.models import ModelRequestParameters
-from pydantic_ai.models.batch import Batch, BatchRequest, BatchResult, EncodedBatchRequest
+from pydantic_ai.models.batch import BatchRequest
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import CacheConfig, ModelSettings
 
@@ -31,55 +30,30 @@ class Connection:
     def __init__(self, config: LLMConfig, options: dict[str, Any]) -> None:
         self.config, self.options = config, options
         with as_request_failure():
-            self._model = build_model(config.provider, options)
+            self.model = build_model(config.provider, options)
 
     @property
     def takes_schemas(self) -> bool:
-        return self._model.profile.get("supports_json_schema_output", False)
-
-    @property
-    def batch_limits(self) -> tuple[int, int | None] | None:
-        """The most requests and bytes in a batch, or None if the provider has no batch service."""
-        requests = self._model.batch_max_requests
-        return (requests, self._model.batch_max_bytes) if requests else None
+        return self.model.profile.get("supports_json_schema_output", False)
 
     def check(self, request: ModelRequest) -> None:
         """Go as far with a request as is possible without sending it."""
-        sent = self._translate(request)
+        sent = self.translate(request)
         with as_request_failure():
-            self._model.prepare_request(sent.model_settings, sent.model_request_parameters)
+            self.model.prepare_request(sent.model_settings, sent.model_request_parameters)
 
     async def send(self, request: ModelRequest, on_text: TextCallback | None = None) -> ModelResponse:
-        sent = self._translate(request)
+        sent = self.translate(request)
         if on_text:
             loop = asyncio.get_running_loop()
-            response = await self._run(self._stream, sent, lambda *piece: loop.call_soon_threadsafe(on_text, *piece))
+            response = await self.run(self._stream, sent, lambda *piece: loop.call_soon_threadsafe(on_text, *piece))
         else:
-            response = await self._run(direct.model_request, self._model, sent.messages, **_arguments(sent))
+            response = await self.run(direct.model_request, self.model, sent.messages, **_arguments(sent))
         return read_response(response, self.config, request.text)
 
-    async def encode(self, name: str, request: ModelRequest) -> tuple[EncodedBatchRequest, int]:
-        """Return a request in the form of the batch service, and its size there."""
-        encoded = await self._run(self._model.batch_encode, self._translate(request, name))
-        return encoded, self._model.batch_request_size(encoded)
+    async def run(self, work: Callable[..., Awaitable[T]], *arguments: Any, **keywords: Any) -> T:
+        """Call the model on the background loop, within the time limit."""
 
-    async def submit(self, requests: list[EncodedBatchRequest]) -> str:
-        """Start a batch, and return its handle as JSON. The handle holds no credential."""
-        return TypeAdapter(Batch).dump_json(await self._run(self._model.batch_create, requests)).decode()
-
-    async def results(self, handle: str) -> list[BatchResult] | None:
-        """Return the results of the requests that succeeded, or None while the batch is under way."""
-        batch = await self._run(self._model.batch_status, TypeAdapter(Batch).validate_json(handle))
-        if batch.status != "ended":
-            return None
-        return [one for one in await self._run(self._model.batch_results, batch) if one.status == "succeeded"]
-
-    def decode(self, result: BatchResult, request: ModelRequest) -> ModelResponse:
-        with as_request_failure():
-            response = self._model.batch_decode(result, self._translate(request, result.custom_id))
-        return read_response(response, self.config, request.text)
-
-    async def _run(self, work: Callable[..., Awaitable[T]], *arguments: Any, **keywords: Any) -> T:
         async def attempt() -> T:
             with as_request_failure():
                 async with asyncio.timeout(timeouts(self.options)[1]):
@@ -89,7 +63,7 @@ class Connection:
 
     async def _stream(self, sent: BatchRequest, on_text: TextCallback) -> messages.ModelResponse:
         shown = 0
-        async with direct.model_request_stream(self._model, sent.messages, **_arguments(sent)) as stream:
+        async with direct.model_request_stream(self.model, sent.messages, **_arguments(sent)) as stream:
             async for _ in stream:
                 if piece := answer_so_far(text_of(stream.get()))[shown:]:
                     on_text(piece, shown)
@@ -98,20 +72,21 @@ class Connection:
         if response.finish_reason == "content_filter" or "finish_reason" in (response.provider_details or {}):
             return response
         # A stream that names no end may have broken off. A whole response leaves no doubt.
-        response = await direct.model_request(self._model, sent.messages, **_arguments(sent))
+        response = await direct.model_request(self.model, sent.messages, **_arguments(sent))
         on_text(answer_so_far(text_of(response)), 0)
         return response
 
-    def _translate(self, request: ModelRequest, name: str = "") -> BatchRequest:
+    def translate(self, request: ModelRequest, name: str = "") -> BatchRequest:
+        """Return a request in pydantic-ai's terms."""
         system, *blocks = request.blocks
-        marks = self._model.profile.get("supports_cache", False)
+        marks = self.model.profile.get("supports_cache", False)
         settings = ModelSettings()
         if request.max_tokens:
             settings["max_tokens"] = request.max_tokens
         if marks and any(block.cached for block in request.blocks):
             settings["cache"] = CacheConfig(messages=False)  # the system message, and after it only what is marked
         if request.body:
-            standing: Any = (self._model.settings or {}).get("extra_body", {})
+            standing: Any = (self.model.settings or {}).get("extra_body", {})
             settings["extra_body"] = standing | request.body
         parameters = ModelRequestParameters()
         if request.schema:

@@ -47,12 +47,17 @@ def http_client(url: str | None, options: dict[str, Any], query: dict[str, str] 
 def _client(
     loopback: bool, seconds: tuple[float | None, float | None], query: tuple[tuple[str, str], ...], _: object
 ) -> httpx2.AsyncClient:
+    async def add_query(request: httpx2.Request) -> None:
+        """The client's own `params` would replace the query that a URL already has."""
+        if query:
+            request.url = request.url.copy_merge_params(dict(query))
+
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
     client = httpx2.AsyncClient(
         timeout=httpx2.Timeout(seconds[1], connect=seconds[0]),
         limits=limits,
-        params=query,
-        event_hooks={"response": [_restore_error_status]},
+        follow_redirects=True,
+        event_hooks={"request": [add_query], "response": [_restore_error_status, _limit_redirect]},
         # A client that is given a transport ignores the environment's proxies.
         transport=httpx2.AsyncHTTPTransport(limits=limits) if loopback else None,
     )
@@ -63,6 +68,14 @@ def _client(
 def _close(client: httpx2.AsyncClient, owner: int) -> None:
     if os.getpid() == owner:  # a fork shares its parent's sockets, and lacks its loop
         wait([asyncio.run_coroutine_threadsafe(client.aclose(), background_loop())], timeout=1)
+
+
+async def _limit_redirect(response: httpx2.Response) -> None:
+    """Follow only a download's redirect, on the same server: another would be sent the key."""
+    if response.has_redirect_location:
+        here, there = response.url, response.url.join(response.headers["location"])
+        if response.request.method != "GET" or (here.scheme, here.netloc) != (there.scheme, there.netloc):
+            del response.headers["location"]
 
 
 async def _restore_error_status(response: httpx2.Response) -> None:

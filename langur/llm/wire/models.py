@@ -5,6 +5,7 @@ Each SDK's own retries are off, and it is given its endpoint and key, so that it
 
 import json
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -55,6 +56,11 @@ def build_model(provider: str, options: dict[str, Any]) -> Model:
     return _build(provider, json.dumps(options), environment())
 
 
+def body_of(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that go into the body of each request."""
+    return {name: value for name, value in options.items() if name not in _NOT_IN_BODY}
+
+
 @lru_cache(maxsize=64)
 def _build(provider: str, options_json: str, _: object) -> Model:
     options = json.loads(options_json)
@@ -66,7 +72,7 @@ def _build(provider: str, options_json: str, _: object) -> Model:
         key=options.get("api_key") or None,
         headers=options.get("headers", {}),
         query=dict(parse_qsl(url.query)) | options.get("query_params", {}),
-        body={name: value for name, value in options.items() if name not in _NOT_IN_BODY},
+        body=body_of(options),
         options=options,
     )
     for name, value in {"api_key": endpoint.key or "", **endpoint.headers}.items():
@@ -225,7 +231,9 @@ def _gemini(endpoint: _Endpoint) -> Model:
         retry_options=types.HttpRetryOptions(attempts=1),
     )
     if endpoint.provider == "google-ai":
-        http.base_url, http.api_version = endpoint.url, ""  # the URL ends in the version
+        # The version is given apart, since the path of an upload has a part before it.
+        versioned = re.fullmatch(r"(.+://.+)/(v\d\w*)", endpoint.url or "")
+        http.base_url, http.api_version = versioned.groups() if versioned else (endpoint.url, "")
         client = Client(vertexai=False, api_key=key or _NO_KEY, http_options=http)
         return GoogleModel(endpoint.model, provider=GoogleProvider(client=client))
     if endpoint.url:
