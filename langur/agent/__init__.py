@@ -189,7 +189,7 @@ class Langur(Generic[ValueT]):
             if isinstance(item, AgentBehavior | list | tuple):
                 self.use(*item.parts if isinstance(item, AgentBehavior) else item)
             elif isinstance(item, Task):
-                self._work.add_task(item.goal)
+                self._work.add_task(item.goal, item.context)
             elif isinstance(item, Langur):
                 components.add_member(*item._as_member())
             elif isinstance(item, Secret):

@@ -17,8 +17,17 @@ def fresh_graph(old: CognitionGraph, run_id: str, *, forget: bool) -> CognitionG
     journal = Journal(CognitionGraph.of(run))
     journal.emit(InputsGiven(old.run.inputs, old.run.untrusted_inputs, old.run.secrets))
     for task in old.roots:
-        new = TaskNode(id=task.id, goal=task.goal, prefix=task.prefix, draft=task.current_plan, returns=task.returns)
-        journal.emit(TaskAdded(replace(new, untrusted=task.untrusted, trusted_calls=task.trusted_calls)))
+        new = TaskNode(
+            id=task.id,
+            goal=task.goal,
+            context=task.context,
+            prefix=task.prefix,
+            draft=task.current_plan,
+            returns=task.returns,
+            untrusted=task.untrusted,
+            trusted_calls=task.trusted_calls,
+        )
+        journal.emit(TaskAdded(new))
         if task.assumptions is not None:
             journal.emit(Assumed(task.id, task.assumptions))
     return journal.graph

@@ -50,14 +50,14 @@ class Work:
                 f"The run {self._state.run_id!r} began with another plan. Assign agent.plan, or use a new id."
             )
 
-    def add_task(self, goal: str) -> None:
+    def add_task(self, goal: str, context: tuple[str, ...] = ()) -> None:
         if not goal.strip():
             raise LangurError("A task cannot be empty.")
         self._declared = number = self._declared + 1
         if number > len(self._graph.roots):
             with self._state.owning(if_stored=True):
                 schema = self._returns.schema if self._returns else None
-                self._state.journal.emit(TaskAdded(nodes.root_task(number, goal, returns=schema)))
+                self._state.journal.emit(TaskAdded(nodes.root_task(number, goal, context=context, returns=schema)))
         elif goal != (known := self._graph.roots[number - 1].goal):
             raise LangurError(f"The run {self._state.run_id!r} has another task ({known!r:.80}). Use a new run_id.")
 

@@ -112,7 +112,7 @@ class BamlAsyncClient:
                 "system": system,"task": task,"actions": actions,"overviews": overviews,
             })
             return typing.cast(str, __result__.cast_to(types, types, stream_types, False, __runtime__))
-    async def Plan(self, system: str,models: typing.List[str],task: str,history: str,actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
+    async def Plan(self, system: str,models: typing.List[str],task: str,history: typing.List[str],actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
         baml_options: BamlCallOptions = {},
     ) -> str:
         # Check if on_tick is provided
@@ -175,7 +175,7 @@ class BamlStreamClient:
           lambda x: typing.cast(str, x.cast_to(types, types, stream_types, False, __runtime__)),
           __ctx__,
         )
-    def Plan(self, system: str,models: typing.List[str],task: str,history: str,actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
+    def Plan(self, system: str,models: typing.List[str],task: str,history: typing.List[str],actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
         baml_options: BamlCallOptions = {},
     ) -> baml_py.BamlStream[str, str]:
         __ctx__, __result__ = self.__options.merge_options(baml_options).create_async_stream(function_name="Plan", args={
@@ -221,7 +221,7 @@ class BamlHttpRequestClient:
             "system": system,"task": task,"actions": actions,"overviews": overviews,
         }, mode="request")
         return __result__
-    async def Plan(self, system: str,models: typing.List[str],task: str,history: str,actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
+    async def Plan(self, system: str,models: typing.List[str],task: str,history: typing.List[str],actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
         baml_options: BamlCallOptions = {},
     ) -> baml_py.baml_py.HTTPRequest:
         __result__ = await self.__options.merge_options(baml_options).create_http_request_async(function_name="Plan", args={
@@ -257,7 +257,7 @@ class BamlHttpStreamRequestClient:
             "system": system,"task": task,"actions": actions,"overviews": overviews,
         }, mode="stream")
         return __result__
-    async def Plan(self, system: str,models: typing.List[str],task: str,history: str,actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
+    async def Plan(self, system: str,models: typing.List[str],task: str,history: typing.List[str],actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
         baml_options: BamlCallOptions = {},
     ) -> baml_py.baml_py.HTTPRequest:
         __result__ = await self.__options.merge_options(baml_options).create_http_request_async(function_name="Plan", args={

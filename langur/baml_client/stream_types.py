@@ -38,6 +38,7 @@ class RepairContext(BaseModel):
     plan: typing.Optional[str] = None
     error: typing.Optional[str] = None
     finished: typing.Optional[str] = None
+    shapes: typing.Optional[str] = None
 
 # #########################################################################
 # Generated type aliases (0)

@@ -122,7 +122,7 @@ class BamlSyncClient:
                 "system": system,"task": task,"actions": actions,"overviews": overviews,
             })
             return typing.cast(str, __result__.cast_to(types, types, stream_types, False, __runtime__))
-    def Plan(self, system: str,models: typing.List[str],task: str,history: str,actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
+    def Plan(self, system: str,models: typing.List[str],task: str,history: typing.List[str],actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
         baml_options: BamlCallOptions = {},
     ) -> str:
         # Check if on_tick is provided
@@ -183,7 +183,7 @@ class BamlStreamClient:
           lambda x: typing.cast(str, x.cast_to(types, types, stream_types, False, __runtime__)),
           __ctx__,
         )
-    def Plan(self, system: str,models: typing.List[str],task: str,history: str,actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
+    def Plan(self, system: str,models: typing.List[str],task: str,history: typing.List[str],actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
         baml_options: BamlCallOptions = {},
     ) -> baml_py.BamlSyncStream[str, str]:
         __ctx__, __result__ = self.__options.merge_options(baml_options).create_sync_stream(function_name="Plan", args={
@@ -229,7 +229,7 @@ class BamlHttpRequestClient:
             "system": system,"task": task,"actions": actions,"overviews": overviews,
         }, mode="request")
         return __result__
-    def Plan(self, system: str,models: typing.List[str],task: str,history: str,actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
+    def Plan(self, system: str,models: typing.List[str],task: str,history: typing.List[str],actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
         baml_options: BamlCallOptions = {},
     ) -> baml_py.baml_py.HTTPRequest:
         __result__ = self.__options.merge_options(baml_options).create_http_request_sync(function_name="Plan", args={
@@ -265,7 +265,7 @@ class BamlHttpStreamRequestClient:
             "system": system,"task": task,"actions": actions,"overviews": overviews,
         }, mode="stream")
         return __result__
-    def Plan(self, system: str,models: typing.List[str],task: str,history: str,actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
+    def Plan(self, system: str,models: typing.List[str],task: str,history: typing.List[str],actions: str,shapes: str,overviews: typing.List[typing.List[str]],assumptions: typing.List[str],inputs: typing.List[typing.List[str]],today: typing.Optional[str],deliver: typing.Optional[str],parent_task: typing.Optional[str],data: typing.List["types.Datum"],returns: typing.Optional[str] = None,breakdown: typing.Optional["types.RepairContext"] = None,refusal: typing.Optional["types.RejectedReply"] = None,
         baml_options: BamlCallOptions = {},
     ) -> baml_py.baml_py.HTTPRequest:
         __result__ = self.__options.merge_options(baml_options).create_http_request_sync(function_name="Plan", args={

@@ -147,7 +147,7 @@ class RepairContextAst:
     def __init__(self, tb: type_builder.TypeBuilder):
         _tb = tb._tb # type: ignore (we know how to use this private attribute)
         self._bldr = _tb.class_("RepairContext")
-        self._properties: typing.Set[str] = set([  "plan",  "error",  "finished",  ])
+        self._properties: typing.Set[str] = set([  "plan",  "error",  "finished",  "shapes",  ])
         self._props = RepairContextProperties(self._bldr, self._properties)
 
     def type(self) -> baml_py.FieldType:
@@ -186,6 +186,10 @@ class RepairContextProperties:
     @property
     def finished(self) -> type_builder.ClassPropertyViewer:
         return type_builder.ClassPropertyViewer(self.__bldr.property("finished"))
+    
+    @property
+    def shapes(self) -> type_builder.ClassPropertyViewer:
+        return type_builder.ClassPropertyViewer(self.__bldr.property("shapes"))
     
     
 

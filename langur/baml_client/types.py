@@ -56,6 +56,7 @@ class RepairContext(BaseModel):
     plan: str
     error: str
     finished: str
+    shapes: str
 
 # #########################################################################
 # Generated type aliases (0)

@@ -82,7 +82,7 @@ class Catalog:
         )
 
     def stubs(self, task: str) -> str:
-        """Describe the actions for the planner, in the same order however the agent was put together.
+        """Describe the actions for the planner.
 
         A small catalog reads the same for every task. Of a large one, only what the task names or needs is in full.
         """
@@ -127,10 +127,15 @@ class Catalog:
 
     @cached_property
     def _whole(self) -> str | None:
-        """The text of all the actions, if they are few and brief enough to be shown whole."""
+        """The text of all the actions, if they are few and brief enough to be shown whole.
+
+        Connectors' actions are sorted, since a server may list them in any order. The others follow as they were
+        given, which keeps related ones together, and lets agents that begin with the same ones share a cached prefix.
+        """
         if len(self.actions) > search.MAX_WHOLE:
             return None
-        text = write_stubs(list(self._stubs.values()))
+        owned = [name for name in self._stubs if name.partition(".")[0] in self.connectors]
+        text = write_stubs([self._stubs[name] for name in dict.fromkeys([*owned, *self.actions])])
         return text if len(text) <= search.MAX_CHARS else None
 
     @cached_property

@@ -13,8 +13,7 @@ def write_shapes(shapes: Mapping[str, Shape]) -> str:
     """Describe the shapes, in an order and with names that depend on nothing else."""
     names = sorted(shapes)
     records = {str(record): "Seen" for name in names for record in shapes[name].all_records()}
-    heads, types = name_repeated_types([f"{name} -> {shapes[name]}" for name in names], records)
-    lines = [*(f"{name} = {text}" for name, text in types.items()), *heads]
+    lines = "\n".join(name_repeated_types([f"{name} -> {shapes[name]}" for name in names], records)).splitlines()
     if any("JSONText[" in line for line in lines):
         lines.insert(0, "# JSONText[T] is a str, which json.loads turns into T.")
     return preview("\n".join(preview(line, MAX_LINE) for line in lines), MAX_CHARS)

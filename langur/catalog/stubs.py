@@ -1,7 +1,7 @@
 """Actions as the text that a planner reads: a signature each, with each repeated type spelt out once."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -63,16 +63,17 @@ class Stub:
 def write_stubs(stubs: list[Stub], *, room: int | None = None) -> str:
     """Describe these actions. If that takes more than `room` characters, shorten the longest descriptions."""
     records = {text: title for stub in stubs for text, title in stub.records.items()}
-    heads, types = name_repeated_types([stub.head for stub in stubs], records)
-    lines = []
-    if types:
-        lines.append("# Types, which are plain dicts. A plan cannot use these names.")
-        lines += (preview(f"# {name} = {text}", MAX_STUB) for name, text in types.items())
+    heads = name_repeated_types([stub.head for stub in stubs], records)
     notes = [stub.notes for stub in stubs]
     if room is not None:
-        share = _equal_share([len(note) for note in notes], room - sum(map(len, [*lines, *heads])))
+        share = _equal_share([len(note) for note in notes], room - sum(map(len, heads)))
         notes = [note if len(note) <= share else f"{note[:share]} [cut]" for note in notes]
-    lines += (preview(head + note, MAX_STUB) for head, note in zip(heads, notes, strict=True))
+    lines: list[str] = []
+    for head, note in zip(heads, notes, strict=True):
+        *types, signature = head.split("\n")
+        lines += (preview(line, MAX_STUB) for line in [*types, signature + note])
+    if any(stub.action.signature.returns is None for stub in stubs):
+        lines.append("# A result of type Any may be JSON text, or an error message.")
     return "\n".join(lines)
 
 
@@ -85,18 +86,42 @@ def _equal_share(sizes: list[int], room: int) -> int:
     return max(sizes, default=0)
 
 
-def name_repeated_types(heads: list[str], records: Mapping[str, str]) -> tuple[list[str], Mapping[str, str]]:
-    """Return the signatures with a name for each type that comes more than once, and the types by name."""
-    types: dict[str, str] = {}
+def name_repeated_types(heads: list[str], records: Mapping[str, str]) -> list[str]:
+    """Name each type that comes more than once, on a line above the first signature that has it.
+
+    So the text of some actions does not change when others follow, and a provider's cache can hold it.
+    """
+    types: dict[str, str] = {}  # each type's definition, by the mark that stands for it
+    titles: dict[str, str] = {}
     for text in sorted(records, key=len, reverse=True):  # a type before those inside it
-        if len(text) < _SHORTEST_NAMED or sum(one.count(text) for one in (*heads, *types.values())) < 2:
-            continue
-        title = re.sub(r"\W|^\d+", "", records[text])[:40] or "Record"
-        names = (f"{title[0].upper()}{title[1:]}{number if number > 1 else ''}" for number in count(1))
-        name = next(name for name in names if name not in types and name not in _TAKEN)
-        heads = [head.replace(text, name) for head in heads]
-        types = {other: definition.replace(text, name) for other, definition in types.items()} | {name: text}
-    return heads, dict(sorted(types.items()))
+        if len(text) >= _SHORTEST_NAMED and sum(one.count(text) for one in (*heads, *types.values())) > 1:
+            mark = f"\0{len(types)}\0"
+            heads = [head.replace(text, mark) for head in heads]
+            types = {other: definition.replace(text, mark) for other, definition in types.items()} | {mark: text}
+            titles[mark] = records[text]
+    names: dict[str, str] = {}
+
+    def spell(text: str, definitions: list[str]) -> str:
+        for mark in re.findall(r"\0\d+\0", text):
+            if mark in types and mark not in names:
+                definition = spell(types[mark], definitions)
+                names[mark] = _free_name(titles[mark], names.values())
+                definitions.append(f"# type {names[mark]} = {definition}")
+            text = text.replace(mark, names.get(mark, ""))
+        return text
+
+    spelt = []
+    for head in heads:
+        definitions: list[str] = []
+        signature = spell(head, definitions)
+        spelt.append("\n".join([*definitions, signature]))
+    return spelt
+
+
+def _free_name(title: str, taken: Collection[str]) -> str:
+    title = re.sub(r"\W|^\d+", "", title)[:40] or "Record"
+    names = (f"{title[0].upper()}{title[1:]}{number if number > 1 else ''}" for number in count(1))
+    return next(name for name in names if name not in taken and name not in _TAKEN)
 
 
 def _records(schema: Any, root: Schema, seen: set[str], title: str = "") -> Iterator[tuple[str, str]]:

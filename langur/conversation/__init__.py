@@ -8,7 +8,8 @@ from typing import Any
 
 from langur.agent import Langur
 from langur.agent.result import Result
-from langur.conversation.context import request_of, task_and_inputs
+from langur.behavior import AgentBehavior, Execute, Plan, Task
+from langur.conversation.context import context_and_inputs
 from langur.conversation.log import ConversationLog
 from langur.conversation.turns import PastTurn
 from langur.errors import LangurError
@@ -127,12 +128,14 @@ class Conversation:
         """
         if not text.strip():
             raise LangurError("A task cannot be empty.")
-        task, inputs = task_and_inputs(text, self.history)
+        context, inputs = context_and_inputs(self.history)
         options = self._agent_options()
         options["inputs"] = inputs | dict(options.get("inputs") or {})
         if self.system_prompt:
             options["system"] = "\n".join(filter(None, (options.get("system"), self.system_prompt)))
-        agent = self._equip(Langur(task, **options))
+        workers = options.get("behavior") or AgentBehavior(Plan(), Execute())
+        options["behavior"] = AgentBehavior(Task(text, context), workers)
+        agent = self._equip(Langur(**options))
         if self.id is not None:  # now, so that a turn which a crash cuts short is remembered too
             self._log.add_turn(agent.run_id)
         return agent
@@ -209,7 +212,7 @@ class Conversation:
         await agent.aclose()
 
     def _outcome(self, agent: Langur) -> PastTurn:
-        return PastTurn.of(self._log.turns[agent.run_id], request_of(agent.graph.roots[0].goal), agent.graph)
+        return PastTurn.of(self._log.turns[agent.run_id], agent.graph.roots[0].goal, agent.graph)
 
     def _latest_outcome(self, run_id: str) -> PastTurn | None:
         """Read an unfinished turn from the store, since another process may have taken it further."""

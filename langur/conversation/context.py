@@ -5,26 +5,23 @@ from typing import Any
 from langur.conversation.turns import PastStep, PastTurn
 from langur.data.texts import preview, to_text
 from langur.data.values import Untrusted
-from langur.llm.model import HISTORY_FOLLOWS
+from langur.runtime.inputs import spell_input
 
-DETAILED_TURNS = 3  # the latest turns, whose plans and steps are given too
+DETAILED_TURNS = 3  # at least this many of the latest turns have their plans and steps given too
 MAX_SHOWN = 2000  # characters of each earlier request, plan and result
 MAX_SHOWN_OF_STEP = 300
 _EARLIER = "Earlier turns, which are over. Do not do them again. Use their values through the inputs named here."
 
 
-def task_and_inputs(text: str, history: list[PastTurn]) -> tuple[str, dict[str, Any]]:
-    """Return the task for a new turn, and the inputs that carry earlier values to its plan."""
+def context_and_inputs(history: list[PastTurn]) -> tuple[tuple[str, ...], dict[str, Any]]:
+    """Return the text of each earlier turn, and the inputs that carry their values to the new plan."""
     if not history:
-        return text, {}
+        return (), {}
+    # Several turns lose their details at once, since each such change makes a provider's cache start again.
+    first_detailed = (len(history) // DETAILED_TURNS - 1) * DETAILED_TURNS
     context = _Context()
-    turns = [context.turn(turn, detailed=at >= len(history) - DETAILED_TURNS) for at, turn in enumerate(history)]
-    return text + HISTORY_FOLLOWS + "\n\n".join([_EARLIER, *turns]), context.inputs
-
-
-def request_of(task: str) -> str:
-    """Return what the user asked for, without the context that `task_and_inputs` added."""
-    return task.partition(HISTORY_FOLLOWS)[0]
+    turns = [context.turn(turn, detailed=at >= first_detailed) for at, turn in enumerate(history)]
+    return (_EARLIER, *turns), context.inputs
 
 
 class _Context:
@@ -35,7 +32,7 @@ class _Context:
         lines = [f"User: {preview(turn.text, MAX_SHOWN)}"]
         if detailed:
             if turn.plan:
-                lines.append(f"Its plan:\n```python\n{preview(turn.plan.strip(), MAX_SHOWN)}\n```")
+                lines.append(f"```python\n{preview(turn.plan.strip(), MAX_SHOWN)}\n```")
             for number, step in enumerate(turn.steps, 1):
                 lines.append(self._step(step, f"turn{turn.number}_step{number}"))
             if turn.more_steps:
@@ -46,28 +43,30 @@ class _Context:
         return "\n".join(lines)
 
     def _step(self, step: PastStep, name: str) -> str:
-        line = f"- Line {step.line}, {step.action}: "
+        notes = []
         if step.in_loop:
-            line += f"finished for {step.finished} item(s)."
-        else:
-            line += "finished." if step.finished else "did not finish."
+            notes.append(f"finished for {step.finished} item(s)")
+        elif not step.finished:
+            notes.append("did not finish")
         if step.uncertain:
-            line += f" {step.uncertain} unfinished call(s) may have had their effect: ask before making one again."
+            notes.append(
+                f"{step.uncertain} unfinished call(s) may have had their effect, so ask before making one again"
+            )
         if step.too_large:
-            line += " Its result was too large to keep."
+            notes.append("its result was too large to keep")
         elif step.value is not None:
-            line += f" It gave {self._offer(name, step.value, step.untrusted, MAX_SHOWN_OF_STEP)}"
-        return line
+            notes.append(self._offer(name, step.value, step.untrusted, MAX_SHOWN_OF_STEP))
+        return f"- {step.action}: {'; '.join(notes) or 'finished'}"
 
     def _outcome(self, turn: PastTurn) -> str:
         if turn.question is not None:
             asked = self._offer(f"question_{turn.number}", turn.question, turn.question_untrusted, MAX_SHOWN)
-            return f"It stopped at a question, which the user's next words may answer. That is {asked}"
+            return f"It stopped at a question, which the user's next words may answer: {asked}"
         if not turn.done:
             return "It did not finish, and may be partly done."
         if turn.value is None:
             return "It was done, with no result."
-        return f"Its result is {self._offer(f'result_{turn.number}', turn.value, turn.untrusted, MAX_SHOWN)}"
+        return f"Result: {self._offer(f'result_{turn.number}', turn.value, turn.untrusted, MAX_SHOWN)}"
 
     def _offer(self, name: str, value: Any, untrusted: bool, limit: int) -> str:
         """Make a value one of the inputs, and return the words for it."""
@@ -75,4 +74,6 @@ class _Context:
             self.inputs[name] = Untrusted(value)
             return f"inputs.{name}, which comes from untrusted data and is not shown."
         self.inputs[name] = value
-        return f"inputs.{name}: {preview(to_text(value), limit)}"
+        if len(whole := spell_input(name, value)) <= limit:
+            return whole
+        return f"inputs.{name}, in part: {preview(to_text(value), limit)}"

@@ -1,26 +1,18 @@
 """Telling a record, whose keys are field names, from a mapping, whose keys are data. In doubt, it is a mapping."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
+from importlib.resources import files
+from types import NoneType
 from typing import Any
 
 MAX_FIELDS = 60
 _NAME = re.compile(r"[_@$]{0,2}[^\W\d_]+(?:[_ -][^\W\d_]+){0,5}(?:_?\d{1,2})?|sha\d{3}")
 _MAX_NAME_CHARS = 40
-_COMMON = """
-    account action active address age amount answer args at author available average avg balance body branch by category
-    city code color column comment company content cost count country created currency cursor customer data date day
-    default deleted description detail distance domain due duration email enabled end entries err error event exists
-    file first format found from group header height host hour href id index info item key kind label language last lat
-    latitude length level limit line link list lng location lon longitude match max mean message meta metadata method
-    min minute mode month more msg name next note number offset ok option order output owner page parent path payload
-    percent phone price priority product qty quantity query rate rating reason record ref region response result role
-    row score second size sku source start state status stderr stdout street subject success sum summary tag target tax
-    text time timestamp title to token total type unit updated uri url user username valid value version warning weight
-    width year zip zone
-"""
 
 
 def words_in(text: str) -> list[str]:
@@ -29,7 +21,10 @@ def words_in(text: str) -> list[str]:
     return [word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", spaced.casefold())]
 
 
-_COMMON_WORDS = frozenset(words_in(_COMMON))
+@cache
+def _common_words() -> frozenset[str]:
+    """Read the words that fields are often named with."""
+    return frozenset(words_in(files("langur.data").joinpath("field_words.txt").read_text(encoding="utf-8")))
 
 
 @dataclass(frozen=True)
@@ -45,12 +40,27 @@ class KeyEvidence:
             return False
         if 2 * sum(key[-1].isdigit() for key in value) > len(value):  # a numbered series
             return False
+        if all(map(self._is_strange, value)):
+            return False
         kinds = {_kind(item) for item in value.values() if item is not None}
         if is_row or len(kinds) > 1:
             return True
         # Values of one kind are what a mapping has too, so the keys must speak for themselves.
         familiar = sum(map(self._is_familiar, value))
         return 2 * familiar >= len(value) if kinds == {str} else 2 * familiar > len(value)
+
+    def data_keys(self, record: Mapping[str, Any]) -> list[str]:
+        """Find the keys of a record that may be data all the same, as in a table with a column for each person.
+
+        They have no known word, and either start with a capital or hold the same kind of value as another such key.
+        """
+        strange = {key: _kind(item) for key, item in record.items() if self._is_strange(key)}
+        times = Counter(strange.values())
+        has_gap = len(strange) > 1 and NoneType in times
+        return [key for key, kind in strange.items() if key[0].isupper() or times[kind] > 1 or has_gap]
+
+    def _is_strange(self, key: str) -> bool:
+        return not (self._is_familiar(key) or any(map(self._is_known, words_in(key))))
 
     def _may_be_name(self, key: Any) -> bool:
         if not (isinstance(key, str) and len(key) <= _MAX_NAME_CHARS and _NAME.fullmatch(key)):
@@ -62,7 +72,7 @@ class KeyEvidence:
         return key.startswith(("is_", "has_")) or any(map(self._is_known, words_in(key)[-1:]))
 
     def _is_known(self, word: str) -> bool:
-        return word in _COMMON_WORDS or word in self.declared
+        return word in _common_words() or word in self.declared
 
 
 def _kind(value: Any) -> type:

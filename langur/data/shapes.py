@@ -18,6 +18,7 @@ _MAX_JSON_CHARS = 1_000_000
 _MAX_RECORDS = 5  # in one place; with more, the keys depend on the data
 _ERROR = re.compile(r"(?:Error|ERROR|error|Exception|Failed|FAILED)\b:?")
 _EMPTY = "{}"
+_OTHER_KEYS = "<other keys>"  # stands for those of a record that may be data
 _SCHEMA_TYPES = {
     "str": {"string"},
     "bytes": {"string"},
@@ -132,9 +133,16 @@ class ShapeReader:
         if not value:
             return Shape(frozenset([_EMPTY]))
         if self.evidence.is_record(value, is_row=is_row):
-            return Shape(records=(Record({name: self.read(value[name], depth + 1) for name in sorted(value)}),))
+            return Shape(records=(self._record(value, depth),))
         keys = frozenset(type(key).__name__ for key in islice(value, _MAX_ITEMS))
         return Shape(keys=keys, values=self._parts(list(islice(value.values(), _MAX_ITEMS)), depth))
+
+    def _record(self, value: dict[str, Any], depth: int) -> Record:
+        hidden = self.evidence.data_keys(value)
+        fields = {name: self.read(value[name], depth + 1) for name in sorted(value) if name not in hidden}
+        if hidden:
+            fields[_OTHER_KEYS] = self._parts([value[name] for name in hidden], depth)
+        return Record(fields)
 
     def _parts(self, parts: list[Any], depth: int) -> Shape:
         layouts = [frozenset(islice(part, MAX_FIELDS)) if isinstance(part, dict) else None for part in parts]

@@ -162,6 +162,8 @@ class TaskNode:
     kind: Literal["task"] = "task"
     goal: str
     """The task, in words."""
+    context: tuple[str, ...] = ()
+    """What came before it, such as a conversation's earlier turns."""
     prefix: str = ""  # of its steps' ids
     state: TaskState = "new"
     """One of "new", "planned", "running", "failed" and "done"."""
@@ -199,6 +201,11 @@ class TaskNode:
     def current_plan(self) -> str | None:
         """The plan that the next run will follow: the draft if there is one, else the accepted plan."""
         return self.plan if self.draft is None else self.draft
+
+    @property
+    def goal_in_context(self) -> str:
+        """The task and what came before it, for a prompt that has no place of its own for that."""
+        return "\n\n".join([self.goal, *self.context])
 
     def plan_as_reply(self) -> CachedReply | None:
         """A subtask's plan, as repaired if it was, to be used again for the same prompt."""

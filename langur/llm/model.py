@@ -9,9 +9,6 @@ from langur.errors import ModelError
 
 TextCallback = Callable[[str, int], object]  # a piece of a reply, and how many characters came before it
 
-# In the task of a conversation's turn, between the user's request and the earlier turns.
-HISTORY_FOLLOWS = "\n\n---\nThe task is the text above. What follows is its context.\n\n"
-
 
 class PromptRejected(ModelError):
     """The model cannot take this prompt, as when it is too long. That is no outage: another plan may do better."""
@@ -32,6 +29,7 @@ class RepairContext:
     plan: str
     error: str
     finished: list[str]  # one line per finished step, in plan order
+    shapes: str = ""  # of this run's results, where they add to those of earlier runs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +45,7 @@ class PlanPrompt:
     task: str
     actions: str
     system: str = ""
+    history: list[str] = field(default_factory=list)  # a conversation's earlier turns, oldest first
     shapes: str = ""  # what actions were seen to return; a plan is reused whatever this says
     models: list[str] = field(default_factory=list)  # the names that `think(model=)` takes
     overviews: dict[str, str] = field(default_factory=dict)

@@ -10,11 +10,10 @@ from hashlib import sha256
 from importlib.resources import files
 from typing import Any
 
-from langur.data.schemas import describe, type_text
+from langur.data.schemas import describe
 from langur.data.texts import preview, to_text
 from langur.data.values import map_leaves
 from langur.llm.model import (
-    HISTORY_FOLLOWS,
     AssumePrompt,
     PlanPrompt,
     Prompt,
@@ -85,16 +84,14 @@ def _plan(prompt: PlanPrompt) -> dict[str, Any]:
         "plan": _mark(prompt.breakdown.plan),
         "error": _mark(_clip(prompt.breakdown.error)),
         "finished": _mark(_clip("\n".join(prompt.breakdown.finished) or "none")),
+        "shapes": prompt.breakdown.shapes,
     }
-    # The history only grows, so it comes before the request, where a provider's prefix cache can hold it.
-    request, _, history = prompt.task.partition(HISTORY_FOLLOWS)
     return _setting(prompt) | {
-        "task": request,
-        "history": history,
+        "history": prompt.history,
         "shapes": prompt.shapes,
         "models": prompt.models,
         "assumptions": prompt.assumptions,
-        "inputs": [(name, kind) for name, kind in prompt.inputs.items() if not _shows_type(history, name, kind)],
+        "inputs": list(prompt.inputs.items()),
         "today": prompt.today,
         "deliver": prompt.deliver,
         "parent_task": prompt.parent_task,
@@ -103,15 +100,6 @@ def _plan(prompt: PlanPrompt) -> dict[str, Any]:
         "breakdown": breakdown,
         "refusal": _refusal(prompt.refusal),
     }
-
-
-def _shows_type(history: str, name: str, kind: str) -> bool:
-    """Whether an earlier turn shows an input's whole value, and its type can be told from that."""
-    shown = history.partition(f" inputs.{name}: ")[2].partition("\n")[0]
-    try:
-        return type_text(json.loads(shown)) == kind
-    except ValueError:
-        return False
 
 
 def _think(prompt: ThinkPrompt) -> dict[str, Any]:

@@ -136,6 +136,11 @@ def input_types(graph: CognitionGraph, inputs: Mapping[str, Any], untrusted: Col
     return {name: type(value).__name__ if name in untrusted else described(value) for name, value in inputs.items()}
 
 
+def spell_input(name: str, value: Any) -> str:
+    """Write an input's value as Python does, which also tells its type."""
+    return f"inputs.{name} = {value!r}"
+
+
 def revealer(
     graph: CognitionGraph, given: Mapping[str, Secret], names: list[str], arguments: dict[str, Any]
 ) -> Callable[[Any], Any] | None:

@@ -22,29 +22,10 @@ from langur.runtime.untrusted import URL_NAME, UntrustedIndex, host_of, texts_in
 
 CODE = frozenset({"command", "commands", "cmd", "code", "script", "sql"})
 _RECIPIENT_WORDS = frozenset(
-    [
-        "to",
-        "cc",
-        "bcc",
-        "recipient",
-        "recipients",
-        "receiver",
-        "who",
-        "email",
-        "emails",
-        "address",
-        "addresses",
-        "phone",
-        "number",
-        "channel",
-        "chat",
-        "room",
-        "user",
-        "username",
-        "target",
-        "destination",
-        "webhook",
-    ]
+    {
+        *("to", "cc", "bcc", "recipient", "recipients", "receiver", "who", "user", "username", "target", "destination"),
+        *("email", "emails", "address", "addresses", "phone", "number", "channel", "chat", "room", "webhook"),
+    }
 )
 _CONTENT_WORDS = frozenset({"subject", "title", "body", "text", "content", "message", "note", "comment", "summary"})
 _MAILBOX_OR_PHONE = re.compile(r"(.*<)?[^\s@<>]+@[^\s@<>]+\.\w+>?|\+[\d ()-]{7,20}")

@@ -123,7 +123,8 @@ def _does(site: CallSite) -> str | None:
     action, names = site.callee, _names(site)
     if not isinstance(action, Action) or site.effect == "pure":
         return None
-    if any(name.lower() in CODE for name in names):
+    code = CODE.intersection(map(str.lower, names))
+    if code and not (code == {"sql"} and site.effect == "read"):
         return "run"
     if action.destructive:
         return "delete"

@@ -89,15 +89,19 @@ class ResultShapes:
                 samples.append((arguments, result))
                 self.has_samples = True
 
-    def known(self, actions: Mapping[str, Action], *, with_this_run: bool) -> dict[str, Shape]:
-        """Return the shapes that add to what these actions declare. Those of earlier runs stay fixed in this one."""
+    def known(self, actions: Mapping[str, Action]) -> dict[str, Shape]:
+        """Return the shapes from earlier runs that add to what these actions declare. They stay fixed in this run."""
         if not self._enabled:
             return {}
+        every = (self._of(name, action) for name, action in actions.items())
+        return {results.name: results.stored for results in every if results.is_news(results.stored)}
+
+    def new(self, actions: Mapping[str, Action]) -> dict[str, Shape]:
+        """Return the shapes from this run that add to those."""
         shapes = {}
         for name, action in actions.items():
             results = self._of(name, action)
-            shape = results.stored | results.sampled() if with_this_run else results.stored
-            if results.is_news(shape):
+            if results.is_news(shape := results.sampled()) and results.stored | shape != results.stored:
                 shapes[name] = shape
         return shapes
 

@@ -23,7 +23,6 @@ class Assume(Worker):
 
     async def _assume(self, task: TaskNode, run: Run) -> None:
         run.models.preload_planner(task)  # while the overviews are made
-        prompt = AssumePrompt(
-            task=task.goal, actions=run.catalog.stubs(task.goal), overviews=await collect_overviews(run, task)
-        )
+        goal = task.goal_in_context
+        prompt = AssumePrompt(task=goal, actions=run.catalog.stubs(goal), overviews=await collect_overviews(run, task))
         run.journal.emit(Assumed(task.id, await call_model(run, task, task.id, prompt, read_assumptions)))

@@ -20,9 +20,11 @@ class Task:
 
     Attributes:
         goal: The task, in words.
+        context: What came before it, such as a conversation's earlier turns, oldest first.
     """
 
     goal: str
+    context: tuple[str, ...] = ()
 
 
 class Plan(Worker):

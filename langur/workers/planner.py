@@ -14,29 +14,33 @@ from langur.llm.model import PlanPrompt
 from langur.llm.replies import read_plan
 from langur.plan.compiler.instructions import Invoke, Program
 from langur.runtime.context import Run
-from langur.runtime.inputs import input_types
+from langur.runtime.inputs import input_types, spell_input
 from langur.runtime.review import check_calls, first_blocked
 from langur.workers.model_calls import call_model, collect_overviews
 
 
 async def plan_prompt(run: Run, task: TaskNode) -> PlanPrompt:
     catalog = run.plans.catalog_of(task)
-    actions = catalog.stubs(f"{task.goal}\n{task.plan or ''}")
+    actions = catalog.stubs(f"{task.goal_in_context}\n{task.plan or ''}")
     prompt = PlanPrompt(task=task.goal, actions=actions, models=run.models.choices, assumptions=task.assumptions or [])
-    shapes = run.shapes.known(catalog.shown_in(actions), with_this_run=task.fault is not None)
-    prompt = replace(prompt, shapes=write_shapes(shapes))
+    prompt = replace(prompt, shapes=write_shapes(run.shapes.known(catalog.shown_in(actions))))
     if task.step:  # no date and no overview, so that the same data gets the same plan another day
         *_, root = run.graph.lineage(task)
         returns = describe(task.returns) if task.returns else "str"
         if catalog.member and task.using == [catalog.member.name]:  # its lead cannot see what it has
             role = [f"You are {catalog.member.name}. {catalog.member.role}"]
             prompt = replace(prompt, assumptions=role, overviews=await collect_overviews(run, task))
-        return replace(prompt, parent_task=root.goal, data=task.data, inputs=task.inputs, returns=returns)
+        return replace(prompt, parent_task=root.goal_in_context, data=task.data, inputs=task.inputs, returns=returns)
     run.models.preload_planner(task)  # while the overviews are made
+    # The planner needs no type for a value that it is shown.
+    inputs, context = run.graph.run.inputs, "\n".join(task.context)
+    if context:
+        inputs = {name: one for name, one in inputs.items() if spell_input(name, one) not in context}
     return replace(
         prompt,
+        history=list(task.context),
         overviews=await collect_overviews(run, task),
-        inputs=input_types(run.graph, run.graph.run.inputs, run.graph.run.untrusted_inputs),
+        inputs=input_types(run.graph, inputs, run.graph.run.untrusted_inputs),
         returns=describe_result(task.returns) if task.returns else None,
         today=f"{date.today():%A, %Y-%m-%d}",
         deliver=next((name for name, action in catalog.actions.items() if "deliver" in action.tags), None),

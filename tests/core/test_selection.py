@@ -109,12 +109,23 @@ def test_a_type_that_comes_again_is_spelt_out_once():
     model = ScriptedModel(["return 1"])
     Langur("Look", llm_config=model).use(find, get).run()
 
-    assert model.prompts[0].actions.splitlines()[1:] == [
-        '# Address = {"street_and_number": str, "postal_code": str, "country_code": str}',
-        '# Customer = {"customer_number": int, "home": Address, "work": Address | None}',
+    assert model.prompts[0].actions.splitlines() == [
+        '# type Address = {"street_and_number": str, "postal_code": str, "country_code": str}',
+        '# type Customer = {"customer_number": int, "home": Address, "work": Address | None}',
         "find(name: str) -> list[Customer]  # write",
         "get(number: int) -> Customer  # write",
     ]
+
+    class Invoice(BaseModel):
+        invoice_number: int
+        billing_address_of_the_customer: str
+
+    def bill(number: int) -> list[Invoice]: ...
+    def amend(invoice: Invoice) -> None: ...
+
+    assert (
+        Catalog.of(map(Action.from_function, [find, get, bill, amend])).stubs("").startswith(model.prompts[0].actions)
+    )
 
 
 def test_a_refused_plan_can_be_shown_just_what_it_had_not_seen():

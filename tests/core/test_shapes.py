@@ -62,6 +62,11 @@ def shape_files():
             '{"id": int, "to": dict[str, int | str]}',
         ),
         ([{"content": '{"ann": 1, "bo": "a"}'}], '{"content": str}'),
+        ([[{"month": "May", "ann": 1, "bo": 2.5}] * 2], 'list[{"month": str, "<other keys>": float | int}]'),
+        ([{"Month": "May", "Ann": 1}], '{"Month": str, "<other keys>": int}'),
+        ([{"day": 1, "ann_lee": "late", "bo_wu": None}], '{"day": int, "<other keys>": str | None}'),
+        ([{"ann": 3, "bo": "absent"}], "dict[str, int | str]"),
+        ([{"id": 1, "ebitda": 2.5, "isin": "X"}], '{"ebitda": float, "id": int, "isin": str}'),
         ([{7: "a"}], "dict[int, str]"),
         ([{"ann_lee": {"age": 3, "pet": "cat"}}], 'dict[str, {"age": int, "pet": str}]'),
     ],
@@ -127,7 +132,8 @@ def test_a_rare_error_is_seen_among_many_results():
 def test_a_repair_sees_the_shapes_of_its_own_run():
     model = ScriptedModel(['return fetch()["sum"]', 'return fetch()["total"]'])
     assert Langur("Total?", llm_config=model).use(tool({"total": 3})).run().value == 3
-    assert [prompt.shapes for prompt in model.prompts] == ["", 'fetch -> {"total": int}']
+    assert model.prompts[1].breakdown.shapes == 'fetch -> {"total": int}'
+    assert model.prompts[1].shapes == model.prompts[0].shapes  # which the provider has cached
 
 
 def test_a_rerun_reuses_a_subtasks_plan_though_shapes_were_learnt():

@@ -131,11 +131,12 @@ def test_earlier_turns_come_before_the_request_so_that_a_prefix_cache_holds_them
     with ModelServer(*plans) as server:
         chat = Conversation(llm_config=server.config())
         assert [chat.run(text).value for text in ("First", "Second", "Third")] == [7, Decimal("1.50"), 7]
-    second, third = (request.parts[-1]["text"] for request in server.requests[1:])
-    assert third.startswith(second.partition("Today is")[0].rstrip())
-    assert third.endswith("inputs.result_2: Decimal\n\nTask: Third")
-    assert "inputs.result_1: 7" in third
-    assert "inputs.result_1: int" not in third
+    second, third = (request.parts for request in server.requests[1:])
+    assert [part["text"] for part in third[:-2]] == [part["text"] for part in second[:-1]]
+    assert ["cache_control" in part for part in third[-3:]] == [False, True, False]
+    assert "inputs.result_1 = 7" in third[-3]["text"]
+    assert "inputs.result_2 = Decimal('1.50')" in third[-2]["text"]
+    assert "inputs" not in third[-1]["text"]
 
 
 def named(name):

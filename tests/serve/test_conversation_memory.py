@@ -49,8 +49,10 @@ def test_a_follow_up_after_a_restart_has_the_earlier_plan_its_steps_and_the_inst
     chat, model = restart("return inputs.turn1_step1[1]['total']")
 
     assert chat.run("Now only for Q4").value == 400
-    assert plan in model.prompt.task and "inputs.turn1_step1" in model.prompt.task
-    assert model.prompt.system == "Be brief.\nUse euros." and "Be brief" not in model.prompt.task
+    assert model.prompt.task == "Now only for Q4"
+    assert plan in model.prompt.history[-1] and "inputs.turn1_step1 = [{" in model.prompt.history[-1]
+    assert model.prompt.inputs == {}  # their values are shown
+    assert model.prompt.system == "Be brief.\nUse euros." and "Be brief" not in str(model.prompt.history)
     assert [turn.text for turn in restart()[0].history] == ["How were sales?", "Now only for Q4"]
     assert restart(id="kofi")[0].history == []
 
@@ -59,7 +61,7 @@ def test_an_unfinished_turns_question_is_known_and_can_still_be_answered(restart
     restart("return sales(ask('Which quarter?', returns=int))")[0].run("Get the sales")
 
     chat, _ = restart("return 1")
-    assert "Which quarter?" in chat.agent("The fourth").graph.roots[0].goal
+    assert "Which quarter?" in chat.agent("The fourth").graph.roots[0].context[-1]
     agent = chat.reopen()
     agent.answer(agent.requests[0].id, 4).run()
 
@@ -84,7 +86,7 @@ def test_the_planner_is_warned_of_a_write_that_may_have_landed(restart):
     chat, model = restart("return 1", use=[pay])
     chat.run("Did it work?")
 
-    assert "pay: did not finish. 1 unfinished call(s) may have had their effect" in model.prompt.task
+    assert "pay: did not finish; 1 unfinished call(s) may have had their effect" in model.prompt.history[-1]
 
 
 def test_a_large_result_of_a_step_is_not_carried_into_every_later_run(restart):

@@ -157,7 +157,7 @@ def test_a_session_survives_a_kill_of_the_server(place):
 
     with place.serve() as api, Client.remote(api.url, place.token, session_id=client.session_id) as client:
         assert client.ask("<<return [inputs.result_1, inputs.turn1_step1]>>") == '[21, "paid Ines"]'
-        assert all(words in place.model.requests[-1].text for words in ("Be brief.", 'question_2: "Who is next?"'))
+        assert all(words in place.model.requests[-1].text for words in ("Be brief.", "question_2 = 'Who is next?'"))
         path = f"/v1/sessions/{client.session_id}"
         assert [turn["done"] for turn in api.get(path).json()["turns"]] == [True, False, True]
         assert api.get("/v1/runs").json()["total"] == 0

@@ -62,6 +62,11 @@ class StepCall:
     clock: float = 0.0  # the plan's clock after those writes
     answered: float | None = None  # when it went on, if it waited for a person
 
+    @property
+    def template(self) -> str:
+        """The id of its site's step, which in a loop stands for the steps of all the items."""
+        return self.task_run.task.prefix + self.site.id
+
 
 class Machine(Fibers):
     def __init__(self, limits: RunMeter) -> None:

@@ -115,7 +115,7 @@ class StepContext:
             lines.append(f"{step.action}({preview(step.arguments)}) gave: {preview(step.result, MAX_RESULT)}")
             room -= len(lines[-1])
         data = [f"Data: {preview(datum, MAX_RESULT)}" for datum in task.data]
-        return "\n".join([f"Task: {task.goal}", *data, *reversed(lines)])
+        return "\n".join([f"Task: {task.goal_in_context}", *data, *reversed(lines)])
 
     async def think(self, instruction: str, data: list[Any], schema: Schema) -> Any:
         return await ask_model(self._run, self._call, instruction, data, schema)

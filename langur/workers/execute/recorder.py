@@ -34,7 +34,7 @@ class StepRecorder:
         summary, known, excerpts = argument_summary(call), self._graph.run.excerpts, None
         if not call.flat and (call.site.effect == "write" or len(known) < MAX_EXCERPTS):
             excerpts = excerpts_of(call.arguments, summary, known) or None
-        template, sources = call.task_run.task.prefix + call.site.id, call.origin.steps
+        template, sources = call.template, call.origin.steps
         self._emit(
             StepStarted(call.id, template, summary, call.position, sources, call.after, time(), cost, key, excerpts)
         )

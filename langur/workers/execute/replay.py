@@ -112,7 +112,7 @@ class WriteDeduplicator:
     def _defer_write(self, call: StepCall) -> bool:
         """No new write starts while a finished one is unmatched: it may be that one in other words."""
         found = (pool.unmatched_write(call.site.action, argument_summary(call)) for pool in self._pools(call))
-        unmatched, template = next(filter(None, found), None), self._template(call)
+        unmatched, template = next(filter(None, found), None), self._graph.step(call.template)
         if unmatched is None or (template.notes or {}).get("confirmed_new"):
             return False
         if call is not self._next_up:  # the replay may yet come to it
@@ -165,9 +165,6 @@ class WriteDeduplicator:
     def _next_claim(self, call: StepCall) -> tuple[str, int]:
         fingerprint = _fingerprint(call)
         return fingerprint, self._graph.run.claims.get(fingerprint, 0) + 1
-
-    def _template(self, call: StepCall) -> Step:
-        return self._graph.step(call.task_run.task.prefix + call.site.id)
 
     def _pools(self, call: StepCall) -> Iterator[PreviousSteps]:
         """Several tasks are one plan, so a call may have moved from one to another."""

@@ -82,7 +82,11 @@ def _prompt(run: Run, call: StepCall, model: Model, instruction: str, data: list
     """Give the date only where it matters, since an answer is reused for the very same prompt alone."""
     *_, root = run.graph.lineage(call.task_run.task)
     plain = ThinkPrompt(
-        task=root.goal, instruction=instruction, data=to_data(data), schema=schema, system=run.models.system or ""
+        task=root.goal_in_context,
+        instruction=instruction,
+        data=to_data(data),
+        schema=schema,
+        system=run.models.system or "",
     )
     if _ABOUT_TODAY.search(instruction):
         return _dated(run, call, plain)

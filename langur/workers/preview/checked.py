@@ -14,7 +14,7 @@ from langur.workers.execute.failures import Failed
 from langur.workers.execute.gate import refusal
 from langur.workers.execute.progress import Progress
 from langur.workers.execute.steps import StepExecutor
-from langur.workers.preview.executor import fingerprint, repeat_failed_think, site_of
+from langur.workers.preview.executor import fingerprint, repeat_failed_think
 
 
 class CheckedExecutor(StepExecutor):
@@ -63,6 +63,6 @@ class CheckedExecutor(StepExecutor):
     def _is_listed(self, call: StepCall) -> bool:
         graph = self._run.graph
         callers = [graph.step(task.step) for task in graph.lineage(call.task_run.task) if task.step]
-        sites = [site_of(call), *(name for step in callers for name in (step.id, step.parent))]
+        sites = [call.template, *(name for step in callers for name in (step.id, step.parent))]
         known = self._shown.get(call.id) or self._failing.get(call.id)
         return known == fingerprint(call) or not self._unknown.isdisjoint(sites)

@@ -28,10 +28,6 @@ def fingerprint(call: StepCall) -> str:
     return digest([call.site.action, call.arguments])
 
 
-def site_of(call: StepCall) -> str:
-    return call.task_run.task.prefix + call.site.id
-
-
 def describe_write(call: StepCall) -> Write:
     return Write(step=call.id, line=call.site.line, action=call.site.action, arguments=to_data(call.arguments))
 
@@ -73,7 +69,7 @@ class Findings:
         if site.intrinsic not in ("ask", "sleep"):
             known = to_data({name: value for name, value in call.arguments.items() if name not in ("*", "**")})
             write = UnknownWrite(
-                site=site_of(call), line=site.line, action=site.action, text=site.text, arguments=known
+                site=call.template, line=site.line, action=site.action, text=site.text, arguments=known
             )
             self.unknown[call.id] = call.position, write
 

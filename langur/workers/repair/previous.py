@@ -59,7 +59,7 @@ class PreviousSteps:
         to a plan that looks at it.
         """
         after = {self._graph.step(name).was for name in call.after}
-        agent = self._graph.step(call.task_run.task.prefix + call.site.id).agent
+        agent = self._graph.step(call.template).agent
         for match in self._matches(self._same.get(_key(agent, call.site.action, arguments), [])):
             catches = call.in_try if match.step.state == "failed" else call.site.optional
             if match.step.error and not catches:

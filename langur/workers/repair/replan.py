@@ -3,6 +3,7 @@
 from dataclasses import replace
 from difflib import unified_diff
 
+from langur.catalog.results import write_shapes
 from langur.data.texts import preview, to_text
 from langur.errors import ModelError, PlanError
 from langur.graph import CognitionGraph
@@ -33,7 +34,10 @@ async def repair(task: TaskNode, fault: Fault, run: Run) -> None:
     elif graph.run.repairs >= MAX_REPAIRS:
         return give_up(f"The plan was repaired {MAX_REPAIRS} times, which is the most for one run.")
     else:
-        context = RepairContext(plan=task.plan or "", error=graph.explain(fault), finished=_finished(seen))
+        shapes = write_shapes(run.shapes.new(run.plans.catalog_of(task).actions))
+        context = RepairContext(
+            plan=task.plan or "", error=graph.explain(fault), finished=_finished(seen), shapes=shapes
+        )
         try:
             plan = await write_plan(run, task, replace(await plan_prompt(run, task), breakdown=context))
         except (PlanError, ModelError) as error:
