@@ -105,6 +105,11 @@ class Step:
     def fingerprint(self) -> str:
         return digest([self.action, self.arguments])
 
+    @property
+    def is_write(self) -> bool:
+        """Whether it calls an action that changes something. Steps that only keep their place among writes do not."""
+        return self.effect == "write" and self.action not in ("subtask", "ask", "sleep")
+
 
 @dataclass(kw_only=True)
 class Group:

@@ -20,20 +20,14 @@ T = TypeVar("T")
 
 PATIENCE = 900.0  # seconds without any call getting through, after which a refusal is final
 _SHORTEST_PAUSE, _LONGEST_BACKOFF = 0.01, 60.0
-_HEADROOM = 1.05  # the same, for a rate that is only estimated
 _JITTER = 0.015  # seconds by which a call may start late without moving the others
 _MARGIN = 1.02  # so that jitter does not put one call too many into a window
+_HEADROOM = 1.05  # the same, for a rate that is only estimated
 _UNITS = {
-    "s": 1,
-    "sec": 1,
-    "second": 1,
-    "m": 60,
-    "min": 60,
-    "minute": 60,
-    "h": 3600,
-    "hour": 3600,
-    "d": 86400,
-    "day": 86400,
+    **dict.fromkeys(["s", "sec", "second"], 1),
+    **dict.fromkeys(["m", "min", "minute"], 60),
+    **dict.fromkeys(["h", "hour"], 3600),
+    **dict.fromkeys(["d", "day"], 86400),
 }
 
 

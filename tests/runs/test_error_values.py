@@ -32,7 +32,7 @@ class Car:
 
 
 @pytest.mark.parametrize("result", [*ERRORS, "Error: sold out"])
-@pytest.mark.parametrize("call", ["book('seat')", "unread = book('seat')"])
+@pytest.mark.parametrize("call", ["book('seat')", "unread = book('seat')", "[book(n) for n in range(2)]"])
 def test_an_error_that_the_plan_ignores_fails_the_step(result, call):
     with pytest.raises(RunFailed, match="sold out"):
         Langur(plan=f"{call}\nreturn 'Booked'").use(book(result)).run()

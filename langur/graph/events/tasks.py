@@ -119,7 +119,7 @@ class Planned(Event):
         outdated = {name for step in steps for name, version in (step.seen or {}).items() if not version}
         current = [step for step in steps if step.effect != "read" or outdated.isdisjoint(step.seen or ())]
         kept = sorted(filter(_worth_matching, current), key=lambda step: step.position)
-        made = [step for member in family for step in graph.steps(member) if _is_effect(step) and step.started]
+        made = [step for member in family for step in graph.steps(member) if step.is_write and step.started]
         writes = [replace(step, result=None) for step in made if step.was is None]
         writes += [step for member in family[1:] for former in member.history for step in former.writes]
         if task.plan is not None and (writes or task.fault):
@@ -139,15 +139,11 @@ class Planned(Event):
         }
 
 
-def _is_effect(step: Step) -> bool:
-    return step.effect == "write" and step.action not in ("subtask", "ask", "sleep")
-
-
 def _worth_matching(step: Step) -> bool:
     """Whether it finished, failed in a way that the plan went on from, or is a write that may have landed."""
     if step.state == "done" or step.caught:
         return step.action != "subtask"
-    return _is_effect(step) and (step.landed != "no" or step.state == "running")
+    return step.is_write and (step.landed != "no" or step.state == "running")
 
 
 class RepairTried(Event):

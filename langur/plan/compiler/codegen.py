@@ -228,7 +228,7 @@ class _Compiler:
     def _invoke(self, node: SiteCall, target: str, block: Block) -> None:
         site = node.site
         site.id = self._id(site.action.rpartition(".")[2] if "%" in target else target)
-        site.result_used = self._loads[target] > 0
+        site.result_used &= self._loads[target] > 0
         self.sites.append(site)
         operands = {
             key: self._operand(value, site.line, block) for key, value in zip(site.layout, node.args, strict=True)

@@ -66,9 +66,8 @@ async def subtask(run: Run, recorder: StepRecorder, call: StepCall) -> None:
         raise Failed("inputs= must be a dict of names and values", severity="bug")
     inputs, seen = input_types(run.graph, values), ["goal", "data", "returns", "using"]
     spelled = run.plans.compile(parent, parent.plan or "").texts
-    if not spelled.issuperset(
-        [*values, *(key for value in values.values() for key in shown_keys(value))]
-    ):  # then the data chose what the planner reads
+    keys = [*values, *(key for value in values.values() for key in shown_keys(value))]
+    if not spelled.issuperset(keys):  # then the data chose what the planner reads
         seen.append("inputs")
     sources = (origin.untrusted for name, origin in (call.tainted or {}).items() if name in seen)
     task = TaskNode(

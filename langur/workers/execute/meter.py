@@ -38,6 +38,8 @@ class ResourceMeter:
         self.errors: list[tuple[Exception, int, LoopItem | None]] = []
         self.turns: Counter[int] = Counter()
         self._grown = 0  # bytes, over all the stretches that were long enough to be looked at
+        self._resident = 0
+        self._values: int | None = None  # that the run holds, once a stretch has been long enough to count them
         self.restart()
 
     def seconds(self) -> float:
@@ -76,6 +78,3 @@ class ResourceMeter:
             raise LimitReached(f"the plan's own code ran for over {allowed:.3g} seconds. Move the work to an action")
         if self._grown > (allowed := BYTES + self._values * BYTES_PER_VALUE):
             raise LimitReached(f"the plan's own code took over {allowed // 10**6:,.0f} MB. Move the work to an action")
-
-    _resident: int
-    _values: int | None

@@ -23,6 +23,8 @@ from langur.workers.execute.progress import Progress
 from langur.workers.execute.steps import StepExecutor
 from langur.workers.preview.order import OmittedWrites
 
+_ASKING = ("approval", "question", "in_doubt")
+
 
 def fingerprint(call: StepCall) -> str:
     return digest([call.site.action, call.arguments])
@@ -183,6 +185,3 @@ class DryExecutor(StepExecutor):
         if self.recorder.state(call) not in ("running", "in_doubt"):
             self.recorder.start(call, budgeted=False)
         self.recorder.finish(call, value)
-
-
-_ASKING = ("approval", "question", "in_doubt")

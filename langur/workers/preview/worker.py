@@ -20,6 +20,7 @@ from langur.workers.preview.checked import CheckedExecutor
 from langur.workers.preview.dry_run import DryRun, current_preview, dry_run
 
 MAX_MESSAGE = 100_000  # characters. The request's arguments have all of it
+_call = partial(call_text, limit=200)
 
 
 class PreviewFirst(Worker):
@@ -148,6 +149,3 @@ def _first_change(preview: Preview, again: DryRun) -> str | None:
     if write := min(differing, key=lambda write: (write.line, write.step), default=None):
         return f"What line {write.line} writes has changed since the preview: {_call(write.action, write.arguments)}."
     return None
-
-
-_call = partial(call_text, limit=200)

@@ -9,7 +9,6 @@ from langur.data.error_values import reported_error
 from langur.data.texts import to_text
 from langur.graph import CognitionGraph
 from langur.graph.nodes import Step, TaskNode
-from langur.plan.frontend.sites import INTRINSICS
 from langur.plan.interpreter.machine import StepCall
 
 
@@ -38,7 +37,7 @@ class PreviousSteps:
             did_not_finish = step.landed != "no" and (step.state != "done" or step.error)
             if step.state == "running" or did_not_finish or _returned_an_error(step):
                 self._unsure.append(name)
-            elif step.effect == "write" and step.action not in ("ask", "sleep") and not step.error:
+            elif step.is_write and not step.error:
                 self._writes.append(name)
 
     def _open(self, names: list[str]) -> list[str]:
@@ -81,8 +80,7 @@ class PreviousSteps:
 
 
 def _returned_an_error(step: Step) -> bool:
-    is_write = step.effect == "write" and step.action not in INTRINSICS
-    return is_write and reported_error(step.result, step.arguments) is not None
+    return step.is_write and reported_error(step.result, step.arguments) is not None
 
 
 def _closest(matches: Iterator[PreviousStep], action: str, arguments: dict[str, Any]) -> PreviousStep | None:

@@ -1,9 +1,9 @@
 """Planning a failed task again."""
 
 from dataclasses import replace
-from difflib import unified_diff
 
 from langur.catalog.results import write_shapes
+from langur.data.diffs import unified_diff
 from langur.data.texts import preview, to_text
 from langur.errors import ModelError, PlanError
 from langur.graph import CognitionGraph
@@ -44,8 +44,7 @@ async def repair(task: TaskNode, fault: Fault, run: Run) -> None:
             return give_up(f"It could not be repaired: {error}")
         run.journal.emit(RepairTried(task.id))
     if proposal or run.repair == "ask":
-        old, new = (task.plan or "").splitlines(), plan.splitlines()
-        changes = "\n".join(unified_diff(old, new, "failed plan", "repaired plan", lineterm=""))
+        changes = unified_diff(f"{(task.plan or '').rstrip()}\n", f"{plan.rstrip()}\n", "failed plan", "repaired plan")
         message = (
             f"The plan failed: {graph.explain(fault)}\nRun the repaired plan instead?\n{changes or 'It is the same.'}"
         )

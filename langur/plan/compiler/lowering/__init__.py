@@ -55,6 +55,8 @@ class Lowering(Comprehensions):
             case ast.Expr(SiteCall() as value):
                 self._site_call(value)
             case ast.Expr(value):
+                if isinstance(value, ast.ListComp) and isinstance(value.elt, SiteCall):
+                    value.elt.site.result_used = False
                 self._emit(ast.Expr(self._expression(value)))
             case ast.Delete(targets):
                 for target in targets:
