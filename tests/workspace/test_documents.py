@@ -9,6 +9,7 @@ import openpyxl
 import pptx
 import pytest
 import xlwt
+from docx.enum.style import WD_STYLE_TYPE
 from PIL import Image
 
 from langur.errors import NotDone
@@ -235,6 +236,7 @@ def sample(put):
     [
         ("plain.doc", "Plain 102"),
         ("full.doc", "[raised numbers: 102 is 10^2, 53 is 5^3]\n[not read: comments, headers and footers]"),
+        ("styled.doc", "102 103 104 105\n[raised numbers: 102 is 10^2, 103 is 10^3]"),
         ("full.ppt", "Area 102\n[raised numbers: 102 is 10^2]\n[not read: pictures]"),
         ("full.xls", "1\t\n1\t0\n\n[not read: charts, comments, pictures]\n"),  # with true results of "" and 0
     ],
@@ -338,6 +340,21 @@ def test_a_raised_number_does_not_become_a_digit(workspace, root, put):
 
     for name in ("a.docx", "a.pptx", "a.rtf"):
         assert workspace.read_file(name).endswith("10^2 and 5")
+
+
+def test_a_number_that_a_word_style_raises_stays_apart(workspace, root):
+    document = docx.Document()
+    raised, child, plain = (
+        document.styles.add_style(name, WD_STYLE_TYPE.CHARACTER) for name in ("Up", "Child", "Flat")
+    )
+    raised.font.superscript, child.base_style = True, raised
+    paragraph = document.add_paragraph()
+    for number, style in enumerate((raised, child, plain, raised), 2):
+        paragraph.add_run(" 10")
+        last = paragraph.add_run(str(number), style)
+    last.font.subscript = True
+    document.save(root / "a.docx")
+    assert workspace.read_file("a.docx").split() == ["10^2", "10^3", "104", "105"]
 
 
 @pytest.mark.parametrize(

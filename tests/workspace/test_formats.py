@@ -94,6 +94,33 @@ def test_a_page_reads_as_text_and_is_searched_and_edited_as_source(workspace, pu
     assert [hit["line"] for hit in workspace.search_files("<h1>")] == [2]
 
 
+@pytest.mark.parametrize(
+    ("style", "shown"),
+    [
+        ("color: red", "2495"),
+        ("margin: 0 0 0 4px", "24 95"),
+        ("display: block", "24 95"),
+        ("float: right", "24 95"),
+        ("vertical-align: super", "24^95^"),
+    ],
+)
+def test_a_page_keeps_apart_what_its_css_keeps_apart(workspace, put, style, shown):
+    cell = "24<span class=cents>95</span>"
+    put("a.html", f"<style>td > .cents {{ {style} }}</style><table><tr><th>price<tr><td>{cell}</table>")
+    assert f"| {shown} |" in workspace.read_file("a.html")
+    assert workspace.read_table("a.html") == [{"price": shown.rstrip("^")}]
+
+
+def test_a_space_is_marked_as_a_guess_where_the_css_is_in_another_file(workspace, put):
+    body = "<p><span class=n>1.1</span>1972</p><p><span class=big>T</span>he ye<span lang=en>ar</span></p>"
+    assert workspace.read_file(put("a.html", f"<link rel=stylesheet href=a.css>{body}")).splitlines()[1:] == [
+        "1.1 1972",
+        "",
+        "The year",
+        '[not read: the page\'s style sheets, so spaces like those in "1.1 1972" are a guess]',
+    ]
+
+
 def test_spanning_cells_of_a_page_keep_the_others_in_their_columns(workspace, put):
     rows = "<tr><th>a<th>b<th>c<tr><td rowspan=2>East<td>x<td rowspan=2>5<tr><td>y<tr><td colspan=2>Post<td>7"
     read = [list(row.values()) for row in workspace.read_table(put("a.html", f"<table>{rows}</table>"))]
@@ -141,6 +168,10 @@ def test_an_email_is_read_with_its_attachments(workspace, mail):
 def test_an_attachment_keeps_its_name_however_the_sender_wrote_it(workspace, put, header):
     put("a.eml", f"Content-Type: multipart/mixed; boundary=b\n\n--b\n\nHello\n--b\n{header}\n\n12\n--b--\n")
     assert workspace.read_json("a.eml")["attachments"] == ["mäy bill.txt"]
+
+
+def test_an_email_that_was_saved_as_utf_16_is_read(workspace, put):
+    assert workspace.read_json(put("a.eml", "Subject: März\n\nHello".encode("utf-16")))["subject"] == "März"
 
 
 def test_a_plan_can_list_attachments_and_read_each_in_its_own_way(workspace, mail):

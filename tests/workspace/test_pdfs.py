@@ -5,6 +5,7 @@ import pypdf
 import pytest
 from model_server import ModelServer
 from PIL import Image
+from pypdf.generic import DecodedStreamObject, NameObject
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
@@ -138,6 +139,66 @@ def test_text_that_overflows_its_cell_is_kept_apart_from_the_next_amount(workspa
     canvas.drawString(48 + canvas.stringWidth("Paid in 2016"), 700, "1075")
     canvas.save()
     assert workspace.read_file("a.pdf") == "Paid in 2016 1075"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_characters_are_read_once_and_in_place_however_often_and_late_they_are_drawn(workspace, canvas, seed):
+    rng, line = random.Random(seed), "All fees: 1,100.25 for May 15"
+    strokes = [(index, shift) for index in range(len(line)) for shift in rng.sample([0, 0.1, 0.3], rng.randint(1, 3))]
+    for index, shift in rng.sample(strokes, len(strokes)):
+        canvas.drawString(50 + canvas.stringWidth(line[:index]) + shift, 700, line[index].strip())
+    canvas.save()
+    assert workspace.read_file("a.pdf") == line
+
+
+def test_tight_words_stay_apart_and_spaced_letters_stay_together(workspace, canvas):
+    for y, spacing in ((700, -0.2), (650, 1.5)):
+        line = canvas.beginText(50, y)
+        line.setCharSpace(spacing)
+        canvas.drawText(line)
+        canvas.addLiteral(f"BT 50 {y} Td [(rate) -105 (due) -105 (today)] TJ ET")
+    canvas.save()
+    assert words(workspace.read_file("a.pdf")) == [["rate", "due", "today"]] * 2
+
+
+def test_slanted_type_stays_in_its_line(workspace, canvas):
+    canvas.drawString(50, 720, "A heading comes first")
+    canvas.drawString(50, 680, "and this comes last")
+    canvas.transform(1, 0, 0.33, 1, 50, 700)
+    canvas.drawString(0, 0, "Credit 1,250")
+    canvas.save()
+    assert words(workspace.read_file("a.pdf"))[1] == ["Credit", "1,250"]
+
+
+def test_an_accent_that_is_drawn_by_itself_joins_its_letter(workspace, canvas):
+    canvas.drawString(50, 700, "Muller")
+    canvas.drawString(51 + canvas.stringWidth("M"), 700, "¨")
+    canvas.save()
+    assert workspace.read_file("a.pdf") == "Müller"
+
+
+def test_a_sign_that_its_font_calls_a_digit_is_never_read_as_one(workspace, root, canvas):
+    line = canvas.beginText(50, 700)
+    for font, text in (("Helvetica", "A "), ("Courier", "_"), ("Helvetica", "15% B "), ("Courier", "=")):
+        line.setFont(font, 12)
+        line.textOut(text)
+    canvas.drawText(line)
+    canvas.save()
+    writer = pypdf.PdfWriter(clone_from=root / "a.pdf")
+    (names := DecodedStreamObject()).set_data(b"2 beginbfchar <5F> <0032> <3D> <0035> endbfchar")
+    fonts = (font.get_object() for font in writer.pages[0]["/Resources"]["/Font"].values())
+    next(font for font in fonts if font["/BaseFont"] == "/Courier")[NameObject("/ToUnicode")] = writer._add_object(names)
+    writer.write(root / "a.pdf")
+
+    text, mark = workspace.read_file("a.pdf").splitlines()
+    assert text == "A −15% B \ufffd"
+    assert "whose font does not name them" in mark
+
+
+def test_text_that_ocr_laid_over_a_scan_is_marked(workspace, canvas):
+    canvas.drawString(50, 700, "Total 78.84", mode=3)
+    canvas.save()
+    assert "comes from OCR and may be wrong" in workspace.read_file("a.pdf")
 
 
 def test_mirrored_text_is_marked(workspace, canvas):

@@ -3,6 +3,7 @@
 from html.parser import HTMLParser
 
 from langur.connectors.workspace.numbers import read_number
+from langur.connectors.workspace.readers.html_styles import with_styles_applied
 from langur.connectors.workspace.sheet import Row, Sheet, check_cells, to_cell
 from langur.system.extras import require
 
@@ -24,15 +25,16 @@ def text(page: str, base_url: str | None = None, extra: str = "documents") -> st
         max_depth=MAX_DEPTH,
         preprocessing=library.PreprocessingOptions(enabled=False),  # It drops forms, and some pages are one form.
     )
+    page, marks = with_styles_applied(page, extra)
     converted = library.convert(page, options)
-    marks = [f"\n[not read: {warning.message}]" for warning in converted.warnings[:1]]
-    return "".join([(converted.content or "").strip(), *marks])
+    marks += [f"[not read: {warning.message}]" for warning in converted.warnings[:1]]
+    return "\n".join([(converted.content or "").strip(), *marks])
 
 
 def sheets(page: str) -> list[Sheet]:
     """Read the page's tables, which are named "table 1", "table 2" and so on."""
     parser = TableParser()
-    parser.feed(page)
+    parser.feed(with_styles_applied(page, "documents")[0])
     parser.close()
     return [Sheet(table.rows(), f"table {number}") for number, table in enumerate(parser.tables, 1)]
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from struct import iter_unpack, unpack_from
 
 from langur.connectors.workspace.readers.archive import OLE_SIGNATURE
+from langur.connectors.workspace.readers.raised_styles import raised_styles
 from langur.system.extras import require
 
 _NUMBER = re.compile(r"[-+\u2212]?\d+")
@@ -21,7 +22,9 @@ _EMPTY_RESULT, _ZERO_RESULT = b"\x03\0\0\0\0\0\xff\xff", bytes(8)
 _ASKS_FOR_CALCULATION = 0b11
 
 _DOC_PARTS = {0x54: "headers and footers", 0x5C: "comments", 0x1DE: "floating shapes"}  # where the size of each is
-_DOC_RAISED = b"\x48\x2a\x01"
+_DOC_POSITION, _DOC_STYLE = 0x2A48, 0x4A30  # formats of characters
+_DOC_RAISED, _DOC_CHARACTER_STYLE = 1, 2
+_DOC_VALUE_SIZES = (1, 1, 2, 4, 2, 2, None, 3)  # by a format's top three bits; None where the value gives its size
 _DOC_PAGE = 512
 
 _WIDE_TEXT, _NARROW_TEXT, _TEXT_STYLES, _TAG_DATA, _MARGINS, _STRING = 0xFA0, 0xFA8, 0xFA1, 0x138B, 0xFD9, 0xFBA
@@ -95,18 +98,48 @@ def _survey_xls(stream: bytes, found: Omissions) -> None:
 
 def _survey_doc(main: bytes, table: bytes, found: Omissions) -> None:
     found.unread.update(name for place, name in _DOC_PARTS.items() if unpack_from("<I", main, place)[0])
-    pieces = list(_doc_pieces(main, table))
+    pieces, styles = list(_doc_pieces(main, table)), _raised_doc_styles(main, table)
     start, size = unpack_from("<II", main, 0xFA)  # the list of the pages that hold the formats of characters
     for (number,) in iter_unpack("<I", table[start + size // 8 * 4 + 4 : start + size]):
         page = main[number * _DOC_PAGE : (number + 1) * _DOC_PAGE]
         count = page[-1]
         edges = unpack_from(f"<{count + 1}I", page)
         for run, half in enumerate(page[4 * count + 4 : 5 * count + 4]):
-            if half and _DOC_RAISED in page[2 * half + 1 : 2 * half + 1 + page[2 * half]]:
+            formats = _doc_formats(page[2 * half + 1 : 2 * half + 1 + page[2 * half]]) if half else {}
+            if formats.get(_DOC_POSITION, _DOC_RAISED if formats.get(_DOC_STYLE) in styles else 0) == _DOC_RAISED:
                 for span, encoding in pieces:
                     if (edge := edges[run]) in span:
                         before, text = main[max(span.start, edge - 40) : edge], main[edge : edges[run + 1]]
                         found.note_raised(before.decode(encoding, "replace"), text.decode(encoding, "replace"))
+
+
+def _doc_formats(data: bytes) -> dict[int, int]:
+    formats, position = {}, 0
+    while position + 2 < len(data):
+        (kind,) = unpack_from("<H", data, position)
+        size = _DOC_VALUE_SIZES[kind >> 13] or 1 + data[position + 2]
+        formats[kind] = int.from_bytes(data[position + 2 : position + 2 + size], "little")
+        position += 2 + size
+    return formats
+
+
+def _raised_doc_styles(main: bytes, table: bytes) -> set[int]:
+    (position,) = unpack_from("<I", main, 0xA2)
+    header_size, count, base_size = unpack_from("<HHH", table, position)
+    position += 2 + header_size
+    parents, raises = {}, {}
+    for number in range(count):
+        (size,) = unpack_from("<H", table, position)
+        style = table[position + 2 : position + 2 + size]
+        position += 2 + size + size % 2
+        if not style or style[2] & 0xF != _DOC_CHARACTER_STYLE:
+            continue
+        parents[number] = unpack_from("<H", style, 2)[0] >> 4
+        after_name = base_size + 4 + 2 * unpack_from("<H", style, base_size)[0]
+        length = int.from_bytes(style[after_name : after_name + 2], "little")
+        if _DOC_POSITION in (formats := _doc_formats(style[after_name + 2 : after_name + 2 + length])):
+            raises[number] = formats[_DOC_POSITION] == _DOC_RAISED
+    return raised_styles(parents, raises)
 
 
 def _doc_pieces(main: bytes, table: bytes) -> Iterator[tuple[range, str]]:

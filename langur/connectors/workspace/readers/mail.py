@@ -10,7 +10,7 @@ from typing import cast
 
 from langur.connectors.workspace.readers import html
 from langur.connectors.workspace.sheet import Unreadable
-from langur.connectors.workspace.text import decode_labelled, tidy
+from langur.connectors.workspace.text import decode, decode_labelled, tidy
 
 HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
 MAX_ATTACHMENTS = 1_000
@@ -25,6 +25,8 @@ class Mail:
 
 
 def parse(data: bytes) -> Mail:
+    if b"\0" in data[:4]:  # An editor or a script has saved it as UTF-16.
+        data = decode(data, None).encode()
     message = email.message_from_bytes(data, policy=email.policy.default)
     if not message.keys():
         raise Unreadable("is not an email: it does not start with headers.")

@@ -8,23 +8,22 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from langur.connectors.workspace.readers.archive import HAS_PASSWORD, with_parts
+from langur.connectors.workspace.readers.raised_styles import raised_styles
 from langur.connectors.workspace.sheet import Unreadable
 
 TEXT_PARTS = re.compile(r"word/(document\d*|footnotes|endnotes)\.xml|ppt/slides/[^/]+\.xml|content\.xml")
 MANIFEST = "META-INF/manifest.xml"
 SLIDE_LIST = "ppt/_rels/presentation.xml.rels"
 # Each ends where the text of a raised number begins.
-RAISED_IN_XML = re.compile(
-    rb"""(?: <w:vertAlign\ w:val="superscript"\s*/> | <a:rPr\b[^>]*\bbaseline="[1-9][^>]*> )
-    (?: <(?!/[wa]:r>|/a:fld>)[^>]*> | \s )*? <[wa]:t(?:\s[^>]*)?> (?=-?\d)""",
-    re.VERBOSE,
-)
+RAISED_IN_XML = rb"""
+    (?: <w:vertAlign\ w:val="superscript"\s*/> | <w:rStyle\ w:val="%s"\s*/> | <a:rPr\b[^>]*\bbaseline="[1-9][^>]*> )
+    (?: <(?!/[wa]:r>|/w:pPr>|/a:fld>|w:vertAlign\ w:val="(?:baseline|subscript))[^>]*> | \s )*?
+    <[wa]:t(?:\s[^>]*)?> (?=(?:[-+]|\xe2\x88\x92)?\d)"""
 RAISED_IN_RTF = re.compile(rb"\\super(?:\s*\\[a-z]+-?\d*+)*\s(?=-?\d)")
 RAISED_IN_CSS = rb"vertical-align\s*:\s*(?:super|[0.]*[1-9])|(?<![\w-])top\s*:\s*-"
 RAISED_POSITION = re.compile(r"super|\+?0*[1-9]")
 UP_TO_NUMBER = rb"(?:<[^/>][^>]*>)*+(?=(?:[-+]|\xe2\x88\x92)?\d)"  # past the tags that open, to a digit or its sign
 OPENDOCUMENT_COMMENT = re.compile(rb"<office:annotation(?:\s[^>]*)?(?<!/)>.*?</office:annotation>", re.DOTALL)
-STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
 EPUB_CONTAINER = "META-INF/container.xml"
 EPUB_PAGES = re.compile(r".+\.(x?html?|xml)", re.IGNORECASE)
 
@@ -56,7 +55,7 @@ def prepared(data: bytes, package: zipfile.ZipFile) -> bytes:
     if EPUB_CONTAINER in parts:
         pattern, parts = _raised_in_epub(package), list(filter(EPUB_PAGES.fullmatch, parts))
     else:
-        pattern = _raised_in_opendocument(package) if "content.xml" in parts else RAISED_IN_XML
+        pattern = _raised_in_opendocument(package) if "content.xml" in parts else _raised_in_office(package)
         parts = list(filter(TEXT_PARTS.fullmatch, parts))
     changed = {}
     for part in parts:
@@ -66,24 +65,25 @@ def prepared(data: bytes, package: zipfile.ZipFile) -> bytes:
     return with_parts(package, changed) if changed else data
 
 
+def _raised_in_office(package: zipfile.ZipFile) -> re.Pattern[bytes]:
+    parents, raises = {}, {}
+    for style in _styles(package, "word/styles.xml"):
+        name = _attribute(style, "styleId")
+        parents[name] = _attribute(style.find("{*}basedOn"), "val")
+        if position := _attribute(style.find("{*}rPr/{*}vertAlign"), "val"):
+            raises[name] = position == "superscript"
+    names = _any_of(name.encode() for name in raised_styles(parents, raises))
+    return re.compile(RAISED_IN_XML % names, re.VERBOSE)
+
+
 def _raised_in_opendocument(package: zipfile.ZipFile) -> re.Pattern[bytes]:
-    styles = {}
-    for part in {"styles.xml", "content.xml"}.intersection(package.namelist()):
-        for style in ElementTree.fromstring(package.read(part)).iterfind(f".//{STYLE}style"):
-            if style.get(f"{STYLE}family") == "text":
-                styles[part, style.get(f"{STYLE}name", "")] = style
-    by_name = {name: style for (_, name), style in sorted(styles.items(), reverse=True)}  # The content's own win.
-
-    def is_raised(name: str | None) -> bool:
-        for _ in by_name:  # which ends a loop of parents
-            if name not in by_name:
-                break
-            for properties in by_name[name].iterfind(f"{STYLE}text-properties[@{STYLE}text-position]"):
-                return bool(RAISED_POSITION.match(properties.attrib[f"{STYLE}text-position"]))
-            name = by_name[name].get(f"{STYLE}parent-style-name")
-        return False
-
-    names = _any_of(name.encode() for name in by_name if is_raised(name))
+    styles = [*_styles(package, "styles.xml"), *_styles(package, "content.xml")]  # The content's own win.
+    parents, raises = {}, {}
+    for name, style in {_attribute(one, "name"): one for one in styles if _attribute(one, "family") == "text"}.items():
+        parents[name] = _attribute(style, "parent-style-name")
+        if position := _attribute(style.find("{*}text-properties"), "text-position"):
+            raises[name] = bool(RAISED_POSITION.match(position))
+    names = _any_of(name.encode() for name in raised_styles(parents, raises))
     return re.compile(rb"""<text:span\s[^>]*text:style-name=["']%s["'][^>]*(?<!/)>%s""" % (names, UP_TO_NUMBER))
 
 
@@ -98,6 +98,16 @@ def _raised_in_epub(package: zipfile.ZipFile) -> re.Pattern[bytes]:
     by_class = rb"""class=["'](?:[^"'>]*\s)?%s["'\s]""" % _any_of(classes)
     opening = rb"<(?:sup\b|\w+\s[^>]*(?:%s|%s))[^>]*(?<!/)>" % (by_class, RAISED_IN_CSS)
     return re.compile(opening + UP_TO_NUMBER)
+
+
+def _styles(package: zipfile.ZipFile, part: str) -> list[ElementTree.Element]:
+    return ElementTree.fromstring(package.read(part)).findall(".//{*}style") if part in package.namelist() else []
+
+
+def _attribute(element: ElementTree.Element | None, name: str) -> str:
+    """Return an attribute of any namespace, or "" if it or the element is missing."""
+    attributes = [] if element is None else element.items()
+    return next((value for key, value in attributes if key.rpartition("}")[2] == name), "")
 
 
 def _any_of(names: Iterable[bytes]) -> bytes:
