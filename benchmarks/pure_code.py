@@ -4,7 +4,6 @@ import json
 import math
 import random
 import re
-import statistics
 import sys
 import textwrap
 import time
@@ -47,6 +46,11 @@ out = Decimal(0)
 for r in rows:
     if (date(2027, 1, 1) - date.fromisoformat(r["due"])).days > 90:
         out += Decimal(str(r["total"]))""",
+    "Total by date": """
+out = {}
+for r in rows:
+    day = date.fromisoformat(r["due"])
+    out[day] = out.get(day, 0) + r["count"]""",
     "Patterns": """
 out = Counter(m[1] for r in rows if (m := re.search(r"@(\\w+)", r["email"]))).most_common(3)""",
 }
@@ -72,7 +76,7 @@ def make_rows(count: int) -> list[dict]:
 def measure(code: str, rows: list[dict], repeats: int = 5) -> tuple[float, float]:
     """Give CPython's least time and Langur's, taking turns. Langur's is that between two steps, within one run."""
     names = {"Counter": Counter, "Decimal": Decimal, "date": date, "defaultdict": defaultdict}
-    names |= {"json": json, "math": math, "re": re, "statistics": statistics}
+    names |= {"json": json, "math": math, "re": re}
     exec(f"def run(rows):{textwrap.indent(code, '    ')}\n    return out", names)
     cpython, langur, started, expected = [], [], 0.0, None
 

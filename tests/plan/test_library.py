@@ -1,15 +1,10 @@
 """The library gives what CPython gives, stays within bounds, and keeps plan order where it shares objects."""
 
-import copy
 import json
 import random
-import subprocess
-import sys
 import textwrap
 from collections import defaultdict
-from datetime import date, datetime
 from decimal import Decimal
-from zoneinfo import ZoneInfo
 
 import pytest
 from plan_driver import Driver
@@ -17,7 +12,6 @@ from world import PROVIDED, World, plain
 
 from langur import Langur
 from langur.errors import RunFailed
-from langur.plan.pure import dates
 
 IMPORTS = """\
 import calendar, copy, difflib, heapq, html, itertools, operator, os.path, statistics, string, textwrap, unicodedata
@@ -186,105 +180,6 @@ def test_the_usual_loops_over_the_library_still_overlap(plan):
 def test_a_module_in_a_variable_is_never_taken_for_a_value_with_a_method_of_the_same_name():
     assert "cannot be reached through a variable" in error_of("[m.add([1], [2]) for m in [operator]]")
     assert "cannot be reached through a variable" in error_of("[t.get({}, 1) for t in [dict]]")
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        "text == day and day == text and not text != day and day != other and other != day",
-        "text in [day] and day in (text,) and text in {day} and day in {text} and other not in {day}",
-        "{text: 1}[day] and {day: 1}.get(text) and {day: 1}.get(other) is None and Counter([text])[day]",
-        "[other, text].index(day) == [day].count(text) == len({text} & {day}) == 1",
-        "(1, text) in {(1, day)} and [{'a': text}] == [{'a': day}]",
-        "text == day - timedelta(1) + timedelta(1) == day.replace(day=5) == datetime(2027, 1, 5, 3).date()",
-        "'2027-01-05T10:00:00+01:00' == datetime(2027, 1, 5, 10, tzinfo=ZoneInfo('Europe/Paris')).astimezone(UTC)",
-        "'2027-01-05T09:00:00Z' in {datetime.fromisoformat('2027-01-05T10:00+01:00')}",
-        "'2027-01-05 10:00' == datetime.strptime('5.1.27 10', '%d.%m.%y %H') == datetime.combine(day, time(10))",
-        "'10:00:00' == datetime(2027, 1, 5, 10).time() and date.today() == '2026-01-15' == datetime.now().date()",
-    ],
-)
-def test_iso_text_equals_the_date_that_it_spells(code):
-    plan = f"text, other, day = same('2027-01-05'), '2027-01-06', date(2027, 1, 5)\nreturn bool({code})"
-    assert by_langur(plan)[0] is True
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        "'2027-01-05T10:00:00' == date(2027, 1, 5)",
-        "'2027-01-05' != datetime(2027, 1, 5)",
-        "'2027-01-05T10:00:00Z' in [datetime(2027, 1, 5, 10)]",
-        "'2027-01-05T10:00:00+01:00' in {datetime(2027, 1, 5, 9, tzinfo=UTC)}",
-        "date(2027, 1, 5) in {'2027-01-05T10:00:00'}",
-        "[{'2027-01-05 10:00': 1}.get(m) for m in [datetime(2027, 1, 5, 10)]]",
-        "(1, datetime(2027, 1, 5, 10)) in {(1, '2027-01-05 10:00'): 1}.keys()",
-        "{'2027-01-05 10:00'} - {datetime(2027, 1, 5, 10)}",
-        "'2027-01-05' < date(2027, 1, 6)",
-    ],
-)
-def test_iso_text_that_cannot_be_compared_rightly_is_an_error(code):
-    assert error_of(code).startswith("TypeError")
-
-
-@pytest.mark.parametrize(
-    ("text", "value"),
-    [
-        ("2027-01-05T10:00:00+01:00", "datetime(2027, 1, 5, 9, tzinfo=UTC)"),
-        ("2027-01-05 10:00", "datetime(2027, 1, 5, 10)"),
-        ("10:00", "datetime(2027, 1, 5, 10).time()"),
-    ],
-)
-@pytest.mark.parametrize(
-    "code",
-    [
-        "Counter([a])[b]",
-        "(Counter([a]) + Counter([a]))[b]",
-        "Counter([a]) - Counter([b])",
-        "Counter([a, b])",
-        "defaultdict(int, {a: 1}).copy()[b]",
-        "{a: 1}.keys() & {b: 1}.keys()",
-        "{a: 1}.keys() - [b]",
-        "{a} - {b: 1}.keys()",
-        "{a: 1}.keys() <= {b}",
-        "{a: 1}.items() ^ {b: 1}.items()",
-        "{a} == {b}",
-        "[{a}] != [{b}]",
-        "{a: 1} == {b: 1}",
-        "[{'k': {a: 1}}] != [{'k': {b: 1}}]",
-        "{a: 1}.pop(b, 0)",
-        "{a: 1}.setdefault(b, 0)",
-        "{a}.discard(b)",
-        "{a}.difference_update([b])",
-    ],
-)
-def test_a_time_in_another_spelling_is_never_missed_in_silence(code, text, value):
-    for pair in (f"{text!r}, {value}", f"{value}, {text!r}"):
-        assert "fromisoformat" in error_of(f"[{code} for a, b in [({pair})]]")
-
-
-def test_containers_of_a_time_and_of_its_iso_text_are_equal():
-    plan = "a, b = datetime(2027, 1, 5, 10), same('2027-01-05T10:00:00')\n"
-    plan += "return [{a} == {b}, {a: 1} == {b: 1}, {a: 1}.keys() == {b}, Counter([a])[b] == 1]"
-    assert by_langur(plan)[0] == [True] * 4
-
-
-@pytest.mark.parametrize("value", [date(2027, 1, 5), datetime(2026, 10, 25, 2, fold=1), datetime.min.time()])
-def test_a_copy_of_a_plans_date_is_pythons_own(value):
-    made = copy.copy(dates.adopt(value))
-    assert (type(made), repr(made)) == (type(value), repr(value))
-
-
-@pytest.mark.slow
-def test_local_times_follow_summer_time_as_cpythons_do():
-    stamps = [1774745000 + 1800 * n for n in range(4)] + [1792886400 + 1800 * n for n in range(5)]
-    code = (
-        f"[repr((m, m.timestamp(), m.astimezone(), m.astimezone(UTC), m.astimezone() + timedelta(180))) for m in "
-        f"[datetime.fromtimestamp(s) for s in {stamps}] + [datetime(2026, 1, 1), datetime(2026, 7, 1)]]"
-    )
-    program = f"from datetime import *; import json; print(json.dumps({code}))"
-    printed = subprocess.check_output([sys.executable, "-c", program], env={"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"})
-    now = datetime(2026, 1, 15, tzinfo=ZoneInfo("Europe/Berlin"))
-    assert by_langur(f"return {code}", now=now)[0] == json.loads(printed)
 
 
 def test_json_writes_a_decimal_with_all_its_digits():

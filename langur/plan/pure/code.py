@@ -20,6 +20,7 @@ from langur.plan.ast_tools import (
     unsupported,
     walk,
 )
+from langur.plan.pure.dates import parse_iso
 from langur.plan.pure.helpers import HELPERS, Returned
 from langur.plan.pure.methods import METHOD_SEMANTICS
 
@@ -29,12 +30,13 @@ FILENAME = "<plan>"
 FIELD_OWNER = "%owner of "  # with a field's name: the variable that holds what the field was last read from
 
 _RUN_AS_WRITTEN = (
-    *(ast.Assign, ast.Expr, ast.Delete, ast.If, ast.Break, ast.Continue, ast.Pass, ast.Raise, ast.ExceptHandler),
+    *(ast.Expr, ast.Delete, ast.If, ast.Break, ast.Continue, ast.Pass, ast.Raise, ast.ExceptHandler),
     *(ast.Name, ast.Constant, ast.BoolOp, ast.UnaryOp, ast.IfExp, ast.NamedExpr, ast.Slice),
-    *(ast.List, ast.Dict, ast.ListComp, ast.DictComp, ast.GeneratorExp, ast.keyword, ast.arguments, ast.arg),
+    *(ast.List, ast.ListComp, ast.GeneratorExp, ast.keyword, ast.arguments, ast.arg),
     *(ast.operator, ast.boolop, ast.unaryop, ast.cmpop, ast.expr_context),
 )
 _CHECKED_BEFORE: dict[type, str] = {ast.Mult: "%Mult", ast.Pow: "%Pow", ast.LShift: "%LShift", ast.Mod: "%Mod"}
+_IN_PLACE = _CHECKED_BEFORE | {ast.Mult: "%Mult=", ast.BitOr: "%BitOr="}
 _CHECKED_AFTER = (ast.Add, ast.Sub, ast.Div, ast.BitAnd, ast.BitOr, ast.BitXor)
 _MAX_FIELDS_IN_LINE = 6  # of an f-string whose size is checked only once it is made
 _WIDE = re.compile(r"\d{4}")
@@ -105,9 +107,9 @@ def _is_constant(node: ast.AST, kinds: Any = object) -> bool:
     return isinstance(node, ast.Constant) and isinstance(node.value, kinds)
 
 
-def _is_plain_key(node: ast.AST) -> bool:
-    """Whether this is a constant that cannot be a time's text, which a lookup could miss."""
-    return isinstance(node, ast.Constant) and not (isinstance(node.value, str) and ":" in node.value)
+def _is_plain_key(node: ast.AST | None) -> bool:
+    """Whether this is a constant that is not the text of a date or a time, which a lookup could miss."""
+    return isinstance(node, ast.Constant) and not (isinstance(node.value, str) and parse_iso(node.value))
 
 
 def _has_type(value: ast.expr, kinds: str) -> ast.expr:
@@ -120,6 +122,19 @@ def _ticking(value: ast.expr) -> ast.expr:
 
 def _metered(items: ast.expr) -> ast.expr:
     return call("%compress", items, call("%ticks"))
+
+
+def _key_checks(targets: list[ast.expr]) -> list[ast.stmt]:
+    """Make each `owner[key]` among the targets keep its parts, and return the statements that check them afterwards."""
+    checks: list[ast.stmt] = []
+    for node in (part for target in targets for part in walk(target)):
+        match node:
+            case ast.Subscript(owner, key, ast.Store()) if not (_is_plain_key(key) or isinstance(key, ast.Slice)):
+                owner_name, key_name = f"%owner{len(checks)}", f"%key{len(checks)}"
+                node.value, node.slice = ast.NamedExpr(store(owner_name), owner), ast.NamedExpr(store(key_name), key)
+                check = ast.Expr(call("%check_key", load(key_name), load(owner_name)))
+                checks.append(ast.If(call("%has_date_keys"), [check], []))
+    return checks
 
 
 class _BoundingRewriter(ast.NodeTransformer):
@@ -153,11 +168,15 @@ class _BoundingRewriter(ast.NodeTransformer):
 
     # Statements
 
+    def visit_Assign(self, node: ast.Assign) -> Any:
+        self.generic_visit(node)
+        return [node, *(ast.copy_location(check, node) for check in _key_checks(node.targets))]
+
     def visit_For(self, node: ast.For) -> Any:
         is_endless = isinstance(node.target, ast.Name) and node.target.id.startswith("%")  # made from a `while`
         if is_endless or len(self._loops) >= _MAX_LOOPS_FOLLOWED:
             self.generic_visit(node)
-            node.iter = _metered(node.iter)
+            node.iter, node.body = _metered(node.iter), [*_key_checks([node.target]), *node.body]
             return node
         index, value = f"%index{len(self._loops)}", f"%item{len(self._loops)}"
         line, holds_try = ast.Constant(node.lineno), any(isinstance(part, ast.Try) for part in walk(node))
@@ -165,6 +184,7 @@ class _BoundingRewriter(ast.NodeTransformer):
         self._loops.append(item)
         self.generic_visit(node)
         self._loops.pop()
+        node.body[:0] = _key_checks([node.target])
         node.body = [_noting(item, [ast.Assign([node.target], load(value)), *node.body])]
         node.target = ast.Tuple([store(index), store(value)], ast.Store())
         node.iter = call("%numbered", _metered(node.iter))
@@ -189,8 +209,7 @@ class _BoundingRewriter(ast.NodeTransformer):
         if not isinstance(node.target, ast.Name):
             raise unsupported(node.target)
         name, node.value = node.target.id, self.visit(node.value)
-        if type(node.op) in _CHECKED_BEFORE:
-            helper = "%Mult=" if isinstance(node.op, ast.Mult) else _CHECKED_BEFORE[type(node.op)]
+        if helper := _IN_PLACE.get(type(node.op)):
             return ast.Assign([store(name)], call(helper, load(name), node.value))
         if not isinstance(node.op, _CHECKED_AFTER) or _is_constant(node.value, int | float):
             return node
@@ -273,7 +292,7 @@ class _BoundingRewriter(ast.NodeTransformer):
             case ast.Compare(left, [ast.In() | ast.NotIn() as op], [right]):
                 if _is_plain_key(left) or _is_constant(right):
                     return node
-                return _negated(call("%contains", left, right), isinstance(op, ast.NotIn))
+                return _negated(self._contains(left, right), isinstance(op, ast.NotIn))
             case ast.Compare(left, [_], [right]) if _is_constant(left) or _is_constant(right):
                 return node
             case ast.Compare(left, [ast.Eq() | ast.NotEq()], _):
@@ -282,6 +301,15 @@ class _BoundingRewriter(ast.NodeTransformer):
         operands = (node.left, *node.comparators[:-1])
         node.left, *node.comparators[:-1] = (self._checked(one, "%compared", unless="%flat") for one in operands)
         return node
+
+    def _contains(self, wanted: ast.expr, container: ast.expr) -> ast.expr:
+        if not (self._in_line and isinstance(container, ast.Name)):
+            return call("%contains", wanted, container)
+        first, again = self._once(wanted)
+        is_quick = ast.BoolOp(ast.Or(), [_has_type(first, "%flat"), _has_type(container, "%hashed")])
+        missed = ast.BoolOp(ast.And(), [call("%has_date_keys"), call("%missed", again, container)])
+        found = ast.BoolOp(ast.Or(), [ast.Compare(again, [ast.In()], [container]), missed])
+        return ast.IfExp(is_quick, found, call("%contains", again, container))
 
     # Containers and functions
 
@@ -293,6 +321,13 @@ class _BoundingRewriter(ast.NodeTransformer):
             return call("%tuple", ast.List(node.elts, ast.Load()))
         node.elts = [self._checked(item, "%tuple_item", unless="%not tuples") for item in node.elts]
         return node
+
+    def visit_Dict(self, node: ast.Dict) -> ast.AST:
+        self.generic_visit(node)
+        return node if all(map(_is_plain_key, node.keys)) else call("%unmixed", node)
+
+    def visit_DictComp(self, node: ast.DictComp) -> ast.AST:
+        return call("%unmixed", self.generic_visit(node))  # type: ignore[arg-type]
 
     def visit_Set(self, node: ast.Set) -> ast.AST:
         return call("%set", self.visit(ast.List(node.elts, ast.Load())))

@@ -1,25 +1,27 @@
 """Dates and times as plans have them: equal to their ISO text, and in the run's time zone.
 
 An action's dates reach a plan as text. With Python's own classes, `row["due"] == date.today()` would be False in
-silence. These subclasses compare and hash like that text, so lists, tuples, dicts and sets all give the right answer.
+silence. These subclasses compare and hash like that text. `keys.py` covers the spellings that no hash can.
 """
 
 import re
-from collections.abc import ItemsView, Iterable, KeysView
+from contextvars import ContextVar
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
-from itertools import islice
+from functools import lru_cache
 from typing import Any, SupportsIndex
 
 from pydantic import TypeAdapter
 
-from langur.plan.pure.bounds import SCALARS, meter
+from langur.plan.pure.bounds import meter
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<and_time>[T ]\d\d:\d\d.*)?|(?P<time>\d\d:\d\d.*)")
 _ISO_DURATION = re.compile(r"-?P(?=.*\d)(\d+Y)?(\d+D)?(T(\d+H)?(\d+M)?([\d.]+S)?)?")
-_KEYS_SAMPLED = 8
+_hashed: ContextVar[bool] = ContextVar("a date was hashed", default=False)
+has_date_keys = _hashed.get  # Whether this run has used a date or a time as a key. Until then no lookup needs a check.
+_DAYS_CACHED = 4096
 
 
-def _parse(text: str) -> date | time | None:
+def parse_iso(text: str) -> date | time | None:
     if not (found := _ISO.fullmatch(text)):
         return None
     kind = time if found["time"] else datetime if found["and_time"] else date
@@ -37,7 +39,7 @@ def _describe(value: date | time) -> str:
 
 
 def _equals(self: Any, other: object) -> Any:
-    if type(other) is str and (parsed := _parse(other)) is not None:
+    if type(other) is str and (parsed := parse_iso(other)) is not None:
         if _describe(parsed) != _describe(self):
             raise TypeError(
                 f"the text {other!r} is {_describe(parsed)}, and cannot be compared with {_describe(self)}. "
@@ -58,13 +60,20 @@ def _reduce_to_plain(self: Any, protocol: SupportsIndex) -> tuple[Any, ...]:
     return self._plain, arguments
 
 
+@lru_cache(maxsize=_DAYS_CACHED)
+def _hash_of_day(ordinal: int) -> int:
+    return hash(date.fromordinal(ordinal).isoformat())
+
+
 class Date(date):
     __slots__ = ()
     _plain: type = date
     __eq__, __ne__, __reduce_ex__ = _equals, _differs, _reduce_to_plain
 
     def __hash__(self) -> int:
-        return hash(self.isoformat())
+        if not has_date_keys():
+            _hashed.set(True)
+        return _hash_of_day(self.toordinal())
 
 
 class Time(time):
@@ -73,6 +82,7 @@ class Time(time):
     __eq__, __ne__, __reduce_ex__ = _equals, _differs, _reduce_to_plain
 
     def __hash__(self) -> int:
+        _hashed.set(True)
         return time.__hash__(self) if self.tzinfo else hash(self.isoformat())
 
 
@@ -82,6 +92,7 @@ class DateTime(datetime, Date):
     __eq__, __ne__, __reduce_ex__ = _equals, _differs, _reduce_to_plain
 
     def __hash__(self) -> int:
+        _hashed.set(True)
         if self.tzinfo:  # equal moments in different zones must have one hash
             return hash(self.replace(fold=0).astimezone(UTC).isoformat().replace("+00:00", "Z"))
         return hash(self.isoformat())
@@ -106,7 +117,8 @@ for _kind in (Date, Time, DateTime, Duration):  # as `repr` and error messages s
     _kind.__name__ = f"datetime.{_kind._plain.__name__}"
 
 
-_TYPES = frozenset({Date, Time, DateTime})
+# Rows repeat their dates, and a dict finds the very same object without calling `__eq__`.
+date_from_iso = lru_cache(maxsize=_DAYS_CACHED)(Date.fromisoformat)
 
 
 def adopt(value: date | time) -> Any:
@@ -116,63 +128,6 @@ def adopt(value: date | time) -> Any:
     if isinstance(value, date):
         return Date(value.year, value.month, value.day)
     return Time(value.hour, value.minute, value.second, value.microsecond, value.tzinfo, fold=value.fold)
-
-
-def check_miss(wanted: Any, container: Any) -> None:
-    """Raise TypeError if a lookup may have missed only because one side is a time and the other is its text.
-
-    A time has many spellings, such as `Z` and `+00:00`, and can hash like only one of them.
-    """
-    parts = wanted if type(wanted) is tuple else (wanted,)
-    for part in parts:
-        if (":" in part) if type(part) is str else type(part) in _TYPES:
-            break
-    else:
-        return
-    for key in islice(unordered_keys(container), _KEYS_SAMPLED):
-        others = key if type(key) is tuple else (key,)
-        if list(map(type, others)) == list(map(type, parts)):
-            return
-        for one, other in zip(parts, others, strict=False):
-            text, value = (one, other) if type(one) is str else (other, one)
-            if type(text) is str and isinstance(value, date | time) and isinstance(_parse(text), datetime | time):
-                raise TypeError(
-                    f"text such as {text!r} cannot be matched with {_describe(value)} in a dict or a set. "
-                    "Convert it with fromisoformat first"
-                )
-
-
-def check_keys(wanted: Any, container: Any) -> None:
-    """Apply `check_miss` to the first keys or items of `wanted`."""
-    for key in islice(wanted if type(wanted) in (list, tuple) else unordered_keys(wanted), _KEYS_SAMPLED):
-        if (":" in key) if type(key) is str else type(key) not in SCALARS:
-            check_miss(key, container)
-
-
-def check_unequal(left: Any, right: Any) -> None:
-    """Apply `check_keys` to the dicts, at any depth, at which two values first differ."""
-    if isinstance(left, dict) and isinstance(right, dict) and len(left) == len(right):
-        if left.keys() != right.keys():
-            check_keys(left, right)
-            return
-        pairs: Iterable[tuple[Any, Any]] = zip(left.values(), map(right.get, left), strict=True)
-    elif isinstance(left, list | tuple) and type(left) is type(right) and len(left) == len(right):
-        pairs = zip(left, right, strict=True)
-    else:
-        return
-    for one, other in pairs:
-        if one is not other and one != other:
-            check_unequal(one, other)
-            return
-
-
-def unordered_keys(container: Any) -> Any:
-    """Iterate over a dict's keys or a set's items without sorting them. Give nothing for any other value."""
-    if isinstance(container, set):
-        return set.__iter__(container)
-    if isinstance(container, frozenset):
-        return frozenset.__iter__(container)
-    return container if isinstance(container, dict | KeysView | ItemsView) else ()
 
 
 # The clock and the time zone are the run's, never this machine's.

@@ -6,13 +6,16 @@ from typing import Any, NoReturn
 
 from langur.data.texts import preview
 from langur.data.values import to_data
-from langur.plan.pure import members, operators, text
+from langur.plan.pure import keys, members, operators, text
 from langur.plan.pure.bounds import LARGE, SCALARS, LimitReached, meter, metered, ticks
+from langur.plan.pure.dates import has_date_keys
 from langur.plan.pure.items import ItemTracker, LoopItem, note_item
 from langur.plan.pure.library import LIBRARY
+from langur.plan.pure.mappings import DefaultDict
 from langur.plan.pure.members import MethodTable, SafeType
 from langur.plan.pure.methods import METHOD_SEMANTICS
 from langur.plan.pure.semantics import PLAIN, REGROUPS, Declarations, Declared, Gives, Semantics, declare
+from langur.plan.pure.sets import Set
 
 
 class Returned(BaseException):
@@ -59,6 +62,7 @@ _ADDED: dict[str, Any] = {
     "plain get": MethodTable("get", {dict: dict.get}),
     "Mult": operators.multiply,
     "Mult=": operators.multiply_in_place,
+    "BitOr=": operators.or_in_place,
     "Pow": operators.power,
     "LShift": operators.shift,
     "Mod": operators.modulo,
@@ -66,6 +70,7 @@ _ADDED: dict[str, Any] = {
     "LoopItem": LoopItem,
     "ItemTracker": ItemTracker,
     "caught": lambda error, line, item: meter.get().caught(error, line, item),
+    "check_key": keys.check_key,
     "class": type,
     "count_items": lambda line, turns: meter.get().count_items(line, turns),
     "numbered": enumerate,
@@ -78,12 +83,15 @@ _ADDED: dict[str, Any] = {
     "flat": operators.FLAT,
     "follow": ItemTracker.follow,
     "globals": globals,
+    "has_date_keys": has_date_keys,
+    "hashed": frozenset({dict, DefaultDict, Set}),
     "identical": operators.identical,
     "join": text.join,
     "large": LARGE,
     "locals": locals,
     "made": operators.made,
     "method": members.method,
+    "missed": operators.missed,
     "note_item": note_item,
     "not tuples": operators.FLAT | {list, dict},
     "printable": SCALARS | {str},
@@ -93,6 +101,7 @@ _ADDED: dict[str, Any] = {
     "ticks": ticks.get,
     "tuple_item": operators.tuple_item,
     "uncatchable": (LimitReached, MemoryError),
+    "unmixed": keys.unmixed,
 }
 
 HELPERS: dict[str, Any] = {

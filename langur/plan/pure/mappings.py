@@ -4,27 +4,22 @@ import collections
 from collections.abc import Callable, ItemsView, Iterator, KeysView, MappingView
 from typing import Any
 
-from langur.plan.pure.bounds import SCALARS
-from langur.plan.pure.dates import check_keys, check_miss
+from langur.plan.pure.dates import has_date_keys
+from langur.plan.pure.keys import check_key, check_keys, checked_key, unmixed
 from langur.plan.pure.sets import ordered
 
 
 class Counter(collections.Counter[Any]):
     def __missing__(self, key: Any) -> int:
-        if (":" in key) if type(key) is str else type(key) not in SCALARS:
-            check_miss(key, self)
+        if has_date_keys():
+            check_key(key, self)
         return 0
-
-    def update(self, items: Any = None, /, **counts: Any) -> None:
-        super().update(items, **counts)
-        if self:
-            check_miss(next(reversed(self)), self)
 
 
 class DefaultDict(collections.defaultdict[Any, Any]):
     def __missing__(self, key: Any) -> Any:
-        if (":" in key) if type(key) is str else type(key) not in SCALARS:
-            check_miss(key, self)
+        if has_date_keys():
+            check_key(key, self)
         return super().__missing__(key)
 
 
@@ -32,10 +27,8 @@ def _counting(name: str) -> Callable[..., Any]:
     """Keep the result of a Counter's operator in this class. Python makes one of its own."""
 
     def operate(self: Counter, *others: Any) -> Any:
-        for other in others:
-            check_keys(other, self)
         result = getattr(collections.Counter, name)(self, *others)
-        return result if result is NotImplemented else Counter(result)
+        return result if result is NotImplemented else unmixed(Counter(result))
 
     return operate
 
@@ -43,10 +36,10 @@ def _counting(name: str) -> Callable[..., Any]:
 class _View(MappingView):
     """One of Python's views, whose class cannot be extended."""
 
-    __slots__ = ("view",)
+    __slots__ = ("owner", "view")
 
-    def __init__(self, view: Any) -> None:
-        self.view = view
+    def __init__(self, owner: dict[Any, Any], view: Any) -> None:
+        self.owner, self.view = owner, view
 
     def __iter__(self) -> Any:
         return iter(self.view)
@@ -57,9 +50,6 @@ class _View(MappingView):
     def __len__(self) -> int:
         return len(self.view)
 
-    def __contains__(self, item: object) -> bool:
-        return item in self.view
-
     def __repr__(self) -> str:
         return repr(self.view)
 
@@ -67,18 +57,27 @@ class _View(MappingView):
 class Keys(_View, KeysView[Any]):
     __slots__ = ()
 
+    def __contains__(self, key: object) -> bool:
+        return checked_key(self.owner, key) in self.view
+
 
 class Items(_View, ItemsView[Any, Any]):
     __slots__ = ()
+
+    def __contains__(self, item: object) -> bool:
+        if type(item) is tuple and len(item) == 2:
+            checked_key(self.owner, item[0])
+        return item in self.view
 
 
 def _viewing(name: str) -> Callable[[_View, Any], Any]:
     def operate(self: _View, other: Any) -> Any:
         if isinstance(other, Iterator) and name in _ALGEBRA:
             other = list(other)
-        result = getattr(self.view, name)(other.view if isinstance(other, _View) else other)
+        other = other.view if isinstance(other, _View) else other
+        result = getattr(self.view, name)(other)
         if name in _ALGEBRA or result is (name == "__ne__"):  # A comparison that found every key is right.
-            check_keys(other, self)
+            check_keys(other, self.owner if isinstance(self, Keys) else self.owner.items())
         return ordered(result)
 
     return operate

@@ -19,7 +19,9 @@ from zoneinfo import ZoneInfo
 import regex
 
 from langur.plan.pure import dates, sorting, text
-from langur.plan.pure.bounds import SCALARS, check_size, lazily
+from langur.plan.pure.bounds import check_size, lazily
+from langur.plan.pure.dates import has_date_keys
+from langur.plan.pure.keys import adding, check_key, checked_key, unmixed
 from langur.plan.pure.mappings import Counter, DefaultDict, Items, Keys
 from langur.plan.pure.matching import SequenceMatcher
 from langur.plan.pure.operators import FLAT, compared
@@ -46,6 +48,7 @@ _POPS = Semantics(Gives.ITEM, Changes.REARRANGES, shallow=True)
 _UPDATES = Semantics(Gives.NOTHING, Changes.ADDS_CONTENTS, Consumes.ADDS_EACH)
 _MERGES = Semantics(Gives.NOTHING, Changes.ADDS_CONTENTS, Consumes.AT_ONCE)
 _TESTS = Semantics(Gives.NOTHING, consumes=Consumes.AT_ONCE)
+_MISSING = object()
 
 
 def _methods(semantics: Semantics, names: str = "", /, **replacements: Callable[..., Any]) -> Declarations:
@@ -65,10 +68,10 @@ def _searching(name: str) -> Callable[..., Any]:
 
 
 def _get(fields: dict[Any, Any], key: Any, default: Any = None, /) -> Any:
-    if key in fields:
-        return fields[key]
-    if (":" in key) if type(key) is str else type(key) not in SCALARS:
-        dates.check_miss(key, fields)
+    if (found := fields.get(key, _MISSING)) is not _MISSING:
+        return found
+    if has_date_keys():
+        check_key(key, fields)
     return default
 
 
@@ -81,13 +84,7 @@ def _setdefault(fields: dict[Any, Any], key: Any, default: Any = None, /) -> Any
 
 def _looking_up(name: str) -> Callable[..., Any]:
     """Make a method of a dict or a set for which a missing key is no error."""
-
-    def look_up(container: Any, key: Any, /, *default: Any) -> Any:
-        if ((":" in key) if type(key) is str else type(key) not in SCALARS) and key not in container:
-            dates.check_miss(key, container)
-        return getattr(container, name)(key, *default)
-
-    return look_up
+    return lambda own, key, /, *default: getattr(own, name)(checked_key(own, key), *default)
 
 
 def _coding(name: str) -> Callable[..., Any]:
@@ -138,20 +135,20 @@ _LIST = (
 )
 _DICT = (
     _methods(CLONES, "copy")
-    | _methods(FROM_KEYS, "fromkeys")
+    | _methods(FROM_KEYS, fromkeys=lambda own, *arguments: unmixed(own.fromkeys(*arguments)))
     | _methods(_POPS, pop=_looking_up("pop"))
     | _methods(_REARRANGES, "clear")
-    | _methods(_UPDATES, "update")
+    | _methods(_UPDATES, update=adding("update"))
     | _methods(Semantics(Gives.ITEM, shallow=True), get=_get)
     | _methods(Semantics(Gives.ITEM, Changes.ADDS_ARGUMENTS, shallow=True), setdefault=_setdefault)
     | _methods(Semantics(Gives.COPY, Changes.REARRANGES, shallow=True), "popitem")
-    | _methods(Semantics(Gives.COPY, lazy=Lazy.VIEW, shallow=True), "values", keys=lambda own: Keys(own.keys()))
-    | _methods(Semantics(Gives.PAIRS, lazy=Lazy.VIEW, shallow=True), items=lambda own: Items(own.items()))
+    | _methods(Semantics(Gives.COPY, lazy=Lazy.VIEW, shallow=True), "values", keys=lambda own: Keys(own, own.keys()))
+    | _methods(Semantics(Gives.PAIRS, lazy=Lazy.VIEW, shallow=True), items=lambda own: Items(own, own.items()))
 )
 _COUNTER = (
     _DICT
     | _methods(PLAIN, "total")
-    | _methods(_MERGES, "subtract")
+    | _methods(_MERGES, subtract=adding("subtract"))
     | _methods(REGROUPS, "most_common")
     | _methods(Semantics(Gives.COPY, lazy=Lazy.ITERATOR), elements=lambda own: lazily(own.elements()))
 )

@@ -8,17 +8,25 @@ from math import log2
 from pathlib import PurePath
 from typing import Any
 
-from langur.plan.pure.bounds import LARGE, MAX_BITS, SCALARS, LimitReached, check_int_bits, check_size, estimate_size
-from langur.plan.pure.dates import Date, DateTime, Duration, Time, check_miss, check_unequal
-from langur.plan.pure.mappings import DefaultDict
-from langur.plan.pure.sets import Set, ordered
+from langur.plan.pure.bounds import (
+    LARGE,
+    MAX_BITS,
+    SCALARS,
+    LimitReached,
+    check_int_bits,
+    check_size,
+    estimate_size,
+    metered,
+)
+from langur.plan.pure.dates import Date, DateTime, Duration, Time, has_date_keys
+from langur.plan.pure.keys import HASHED, adding, check_key, check_unequal, unmixed
+from langur.plan.pure.sets import ordered
 from langur.plan.pure.text import percent
 
 MAX_REPEATED = 32_000_000  # bytes
 SMALL = SCALARS | {Decimal, Date, DateTime, Time, timedelta, Duration}  # the types that `+` cannot make much larger
 FLAT = SMALL | {str}  # those that hold no other value
 Binary = Callable[[Any, Any], Any]
-_HASHED = frozenset({dict, DefaultDict, Set})
 _ORDERED = (list, tuple, dict)
 _WIDTH: dict[type, int] = {str: 1, bytes: 1, list: 8, tuple: 8}
 
@@ -28,6 +36,8 @@ def made(value: Any) -> Any:
     if type(value) in _WIDTH:
         if len(value) > LARGE:
             check_size(len(value) * _WIDTH[type(value)])
+    elif isinstance(value, dict):
+        unmixed(value)
     elif isinstance(value, PurePath):
         check_size(8 * len(str(value)))
     else:
@@ -37,6 +47,16 @@ def made(value: Any) -> Any:
 
 def add(left: Any, right: Any) -> Any:
     return made(left + right)
+
+
+_merge_dict = adding("__ior__")
+
+
+def or_in_place(left: Any, right: Any) -> Any:
+    if isinstance(left, dict):
+        return _merge_dict(left, right)
+    left |= right
+    return made(left)
 
 
 def _repeat(operation: Binary, left: Any, right: Any) -> Any:
@@ -110,20 +130,26 @@ class Equated:
         if isinstance(value, _ORDERED) and isinstance(other, _ORDERED) and len(value) == len(other):
             if compared(value) == other:
                 return True
-            check_unequal(value, other)
+            if has_date_keys():
+                check_unequal(value, other)
             return False
         return value == other
 
 
 def contains(wanted: Any, container: Any) -> bool:
     """Evaluate `wanted in container`."""
-    kind = type(wanted)
-    if kind not in FLAT and type(container) not in _HASHED:  # `tuple_item` has bounded the cost of a hash
+    if type(wanted) not in FLAT and not isinstance(container, HASHED):  # `tuple_item` has bounded the cost of a hash
         compared(wanted)
-    if wanted in container:
-        return True
-    if (":" in wanted) if kind is str else kind not in SCALARS:
-        check_miss(wanted, container)
+    return wanted in container or (has_date_keys() and missed(wanted, container))
+
+
+def missed(wanted: Any, container: Any) -> bool:
+    """Return False, once it is sure that `wanted` is not in the container under another spelling."""
+    if isinstance(container, HASHED):
+        check_key(wanted, container)
+    elif type(wanted) not in FLAT and isinstance(container, list | tuple):
+        for item in metered(container):
+            check_unequal(wanted, item)
     return False
 
 

@@ -1,15 +1,17 @@
 """Sets that iterate in the same order in every process."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from langur.data.values import set_order
-from langur.plan.pure.dates import check_keys
+from langur.plan.pure.dates import has_date_keys
+from langur.plan.pure.keys import check_added, check_key, check_keys, checked_key, unmixed
 
 _ALGEBRA = (
     *("union", "intersection", "difference", "symmetric_difference", "isdisjoint", "issubset", "issuperset"),
-    *("__or__", "__and__", "__sub__", "__xor__", "__rand__", "__rsub__", "__le__", "__ge__"),
-    *("__lt__", "__gt__"),
+    *("__or__", "__and__", "__sub__", "__xor__", "__rand__", "__rsub__"),
+    *("__le__", "__ge__", "__lt__", "__gt__"),
 )
 _REMOVING = ("difference_update", "intersection_update", "__isub__", "__iand__")
 
@@ -25,13 +27,20 @@ def _sorted(unordered: Iterable[Any]) -> list[Any]:
 
 
 def _adding(name: str) -> Any:
-    def add(self: "Set", *items: Any) -> Any:
-        for other in items:
-            check_keys(other, self)
+    def add(self: "Set", *others: Any) -> Any:
         self._backwards = None
-        return getattr(set, name)(self, *items)
+        result = getattr(set, name)(self, *(_checking(other, self) for other in others))
+        if has_date_keys() and result is not NotImplemented:
+            for other in others:
+                check_added(() if isinstance(other, Iterator) else other, self)
+        return result
 
     return add
+
+
+def _checking(other: Any, own: Any) -> Any:
+    """Have an iterator's items checked as they are taken, since they cannot be looked at afterwards."""
+    return map(partial(checked_key, own), other) if isinstance(other, Iterator) else other
 
 
 class Set(set[Any]):
@@ -41,8 +50,10 @@ class Set(set[Any]):
     __ior__, __ixor__ = map(_adding, ("__ior__", "__ixor__"))
 
     def add(self, item: Any, /) -> None:
-        self._backwards = None
+        self._backwards, before = None, len(self)
         set.add(self, item)
+        if has_date_keys() and len(self) != before:
+            check_key(item, self)
 
     def __iter__(self) -> Iterator[Any]:
         if self._backwards is None:
@@ -81,9 +92,13 @@ def ordered(value: Any) -> Any:
 
 def _algebra(operation: Any) -> Any:
     def operate(self: Any, *others: Any) -> Any:
-        for other in others:
-            check_keys(other, self)
-        return ordered(operation(self, *others))
+        result = operation(self, *(_checking(other, self) for other in others))
+        if has_date_keys() and result is not NotImplemented:
+            for other in others:
+                check_keys(() if isinstance(other, Iterator) else other, self)
+            if len(others) > 1 and result is not None:
+                unmixed(result)
+        return ordered(result)
 
     return operate
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from langur.plan.pure import sorting, text
 from langur.plan.pure.bounds import SCALARS, bounded_range, check_int_bits, lazily, metered
+from langur.plan.pure.keys import making
 from langur.plan.pure.members import SafeType, method
 from langur.plan.pure.methods import FROM_KEYS
 from langur.plan.pure.operators import add, make_tuple, power
@@ -100,10 +101,10 @@ BUILTINS = (
     )
     | declare(
         Semantics(Gives.COPY, consumes=Consumes.CHECKS_EACH, shallow=True),
-        set=SafeType(Set),
-        frozenset=SafeType(FrozenSet),
+        set=SafeType(Set, making(Set)),
+        frozenset=SafeType(FrozenSet, making(FrozenSet)),
     )
-    | declare(MAKES_DICT, dict=SafeType(dict, dict, declare(FROM_KEYS, dict, "fromkeys")))
+    | declare(MAKES_DICT, dict=SafeType(dict, making(dict), declare(FROM_KEYS, fromkeys=making(dict.fromkeys))))
     | declare(ITERATES, iter=lambda items, /: items if hasattr(items, "__next__") else metered(items))
     | declare(ITERATES, reversed=lazy(reversed))
     | declare(FILTERS, filter=lazy(filter))

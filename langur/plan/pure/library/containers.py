@@ -10,6 +10,7 @@ from typing import Any
 
 from langur.plan.pure import mappings, operators, sorting
 from langur.plan.pure.bounds import check_size, estimate_size, lazily, metered
+from langur.plan.pure.keys import making
 from langur.plan.pure.library.basics import FILTERS, ITERATES, MAKES_DICT, MAPS, ZIPS
 from langur.plan.pure.members import Module, SafeType, attribute
 from langur.plan.pure.methods import CLONES, FROM_KEYS
@@ -95,13 +96,17 @@ def _deepcopy(x: Any) -> Any:
 
 
 _NESTS = replace(MAPS, gives=Gives.REGROUPED)
+_ORDERED_DICT = SafeType(OrderedDict, making(OrderedDict), declare(FROM_KEYS, fromkeys=making(OrderedDict.fromkeys)))
 
 MODULES = (
     Module(
         "collections",
-        declare(Semantics(Gives.REGROUPED, consumes=Consumes.CHECKS_EACH), Counter=SafeType(Counter, mappings.Counter))
-        | declare(MAKES_DICT, OrderedDict=SafeType(OrderedDict, None, declare(FROM_KEYS, OrderedDict, "fromkeys")))
-        | declare(Semantics(Gives.DEFAULTS), defaultdict=SafeType(defaultdict, mappings.DefaultDict)),
+        declare(
+            Semantics(Gives.REGROUPED, consumes=Consumes.CHECKS_EACH),
+            Counter=SafeType(Counter, making(mappings.Counter)),
+        )
+        | declare(MAKES_DICT, OrderedDict=_ORDERED_DICT)
+        | declare(Semantics(Gives.DEFAULTS), defaultdict=SafeType(defaultdict, making(mappings.DefaultDict))),
     ),
     Module(
         "itertools",

@@ -4,7 +4,7 @@ import calendar
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from langur.plan.pure.dates import Date, DateTime, Duration, Time, adopt, from_timestamp, now
+from langur.plan.pure.dates import Date, DateTime, Duration, Time, adopt, date_from_iso, from_timestamp, now
 from langur.plan.pure.library.basics import ERROR
 from langur.plan.pure.members import Module, SafeType
 from langur.plan.pure.semantics import BUILDS, PLAIN, declare
@@ -26,7 +26,8 @@ def _zone(key: str) -> ZoneInfo:
 _DATE = declare(
     PLAIN,
     Date,
-    "fromisoformat fromordinal fromisocalendar",
+    "fromordinal fromisocalendar",
+    fromisoformat=date_from_iso,
     min=adopt(date.min),
     max=adopt(date.max),
     today=lambda: adopt(now().date()),
