@@ -4,21 +4,18 @@ SQLite computes 0.8 - 0.7 - 0.1 as a float above zero, and divides 10.00 as an i
 replaced, so the statement is edited in place: `a - b` becomes a call of `add`, and `a / b` becomes `a *1.0/ b`.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Collection
-from decimal import Context, Decimal
-from typing import Any
+from collections.abc import Collection, Iterator
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError
 from sqlglot.parsers.sqlite import SQLiteParser
 
-DIGITS = 15  # that a float is sure to hold
-WIDE = Context(prec=700)  # holds any sum of floats
-FUNCTION = "langur_add"
+from langur.connectors.sql.decimals import PREFIX
 
 # Each edit can be taken out of a column's name again. The +0 has SQLite turn text into a number, as it would have.
-_OPEN, _BEFORE_SIGN, _AFTER_SIGN, _CLOSE = f" {FUNCTION}(", "+0,'langur", "langur',", "+0,'langur')"
+_OPEN, _BEFORE_SIGN, _AFTER_SIGN, _CLOSE = f" {PREFIX}add(", "+0,'langur", "langur',", "+0,'langur')"
 _AS_REAL = "*1.0000000"
 _SUMS = (exp.Add, exp.Sub)
 _OPERATORS = (*_SUMS, exp.Mul, exp.Div, exp.Mod)
@@ -37,21 +34,6 @@ class _OperandParser(SQLiteParser):
         return operand
 
 
-def to_decimal(number: float) -> Decimal:
-    return Decimal(f"{number:.{DIGITS}g}" if isinstance(number, float) else number)
-
-
-def add(*arguments: Any) -> float | None:
-    """Add and subtract exactly. Each operand is followed by the marker of the next one's sign."""
-    operands, signs = arguments[::2], ("+", *(marker.strip("langur") for marker in arguments[1:-1:2]))
-    if None in operands:
-        return None
-    total = Decimal(0)
-    for sign, operand in zip(signs, operands, strict=True):
-        total = WIDE.fma(to_decimal(operand), -1 if sign == "-" else 1, total)
-    return int(total) if all(isinstance(operand, int) for operand in operands) else float(total)
-
-
 def parse(sql: str) -> exp.Expr:
     dialect = Dialect.get_or_raise("sqlite")
     tree = _OperandParser(dialect=dialect).parse(dialect.tokenize(sql), sql)[0] or exp.Null()
@@ -60,15 +42,28 @@ def parse(sql: str) -> exp.Expr:
     return tree
 
 
-def made_exact(sql: str, tree: exp.Expr, columns: Collection[str]) -> str:
-    """Return the SQL with its arithmetic on these decimal columns edited. `tree` is what `parse` made of it."""
+def made_exact(sql: str, tree: exp.Expr, columns: Collection[str], stored: list[exp.Expr]) -> str:
+    """Return the SQL with its arithmetic on decimals edited.
+
+    Args:
+        sql: One statement.
+        tree: What `parse` made of it.
+        columns: The names of the decimal columns.
+        stored: The expressions whose values go into such columns.
+    """
     names = set(columns)
     for alias in reversed(list(tree.find_all(exp.Alias))):  # the innermost first
         if _is_decimal(alias, names):
             names.add(alias.alias.lower())
     inserts: defaultdict[int, str] = defaultdict(str)
-    for node in tree.find_all(*_OPERATORS):
-        if not _is_operator(node) or _is_operator(node.parent) or not _is_decimal(node, names):
+    becomes_decimal = {id(part) for value in stored for part in _values_within(value)}
+    decimals = [
+        node
+        for node in tree.find_all(exp.Round, *_OPERATORS)
+        if id(node) in becomes_decimal or _is_decimal(node, names)
+    ]
+    for node in decimals:
+        if not _is_operator(node) or _is_operator(node.parent):
             continue
         inserts[_place(node, "this")[1]] += _OPEN
         inserts[_place(node, "expression")[2]] += _CLOSE
@@ -79,6 +74,9 @@ def made_exact(sql: str, tree: exp.Expr, columns: Collection[str]) -> str:
                 inserts[sign + 1] = _AFTER_SIGN + inserts[sign + 1]
             elif isinstance(part, exp.Div) and _is_decimal(part, names):
                 inserts[_place(part.expression, "this")[0]] += _AS_REAL
+    for node in decimals:
+        if isinstance(node, exp.Round):
+            inserts[node.meta["start"]] += PREFIX
     for position in sorted(inserts, reverse=True):
         sql = sql[:position] + inserts[position] + sql[position:]
     return sql
@@ -88,7 +86,7 @@ def original_name(column: str) -> str:
     """Return the name that a column without AS would have had, which is the text of its expression."""
     for edit in (_CLOSE, _OPEN, _OPEN.lstrip(), _BEFORE_SIGN, _AFTER_SIGN, _AS_REAL):
         column = column.replace(edit, "")
-    return column
+    return re.sub(f"{PREFIX}(?=(?i:round))", "", column)
 
 
 def _is_operator(node: exp.Expr | None) -> bool:
@@ -107,10 +105,18 @@ def _place(node: exp.Expr, side: str) -> tuple[int, int, int]:
 
 
 def _is_decimal(root: exp.Expr, names: Collection[str]) -> bool:
+    return any(
+        (isinstance(node, exp.Column) and node.name.lower() in names)
+        or (isinstance(node, exp.Cast) and node.to.is_type("decimal"))
+        for node in _values_within(root)
+    )
+
+
+def _values_within(root: exp.Expr) -> Iterator[exp.Expr]:
+    """Yield the parts of an expression that its value is computed from, leaving out its conditions."""
     pending = [root]
     for node in pending:
-        if isinstance(node, exp.Column) and node.name.lower() in names:
-            return True
+        yield node
         if isinstance(node, _TRANSPARENT + _AGGREGATES):
             pending += node.iter_expressions()
         elif isinstance(node, exp.Window | exp.Filter | exp.Subquery | exp.Nullif):
@@ -120,4 +126,3 @@ def _is_decimal(root: exp.Expr, names: Collection[str]) -> bool:
         elif isinstance(node, exp.Case | exp.If):
             results = node.args.get("true"), node.args.get("false"), node.args.get("default")
             pending += [*filter(None, results), *node.args.get("ifs", ())]
-    return False

@@ -84,6 +84,8 @@ class Backend(ABC):
             try:
                 self._prepare(connection, statement)
                 self._explain(connection, statement)
+            except NotDone as error:
+                return str(error)
             except DBAPIError as error:
                 if self._is_mistake(error, statement):
                     connection.rollback()

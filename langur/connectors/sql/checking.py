@@ -6,7 +6,7 @@ from typing import Any
 from sqlglot.tokenizer_core import TokenType
 
 from langur.connectors.sql.backend import Backend
-from langur.connectors.sql.statements import QUERIES, ROW_WRITES, Statement, one_query, split
+from langur.connectors.sql.statements import QUERIES, Statement, one_query, split
 from langur.errors import NotDone
 
 _OBJECTS = (TokenType.TABLE, TokenType.VIEW, TokenType.INDEX)
@@ -40,7 +40,7 @@ class CallChecker:
     def _check(self, statement: Statement) -> None:
         if statement.verb in QUERIES and statement.has(TokenType.INTO) and not statement.has(TokenType.INSERT):
             self._anything_changed = True  # SELECT INTO makes a table
-        elif statement.verb not in QUERIES | ROW_WRITES:
+        elif not statement.is_of_rows:
             names = _names_defined(statement)
             self._changed |= names
             self._anything_changed |= not names

@@ -14,8 +14,9 @@ from sqlglot.tokenizer_core import TokenType
 
 from langur.connectors.sql import arithmetic, decimals
 from langur.connectors.sql.backend import MAX_RESULT_BYTES, Backend, DatabaseOptions, Rows
+from langur.connectors.sql.exactness import ExactDecimals, driver_of, uses_rows
 from langur.connectors.sql.schema import TableDescription
-from langur.connectors.sql.statements import QUERIES, ROW_WRITES, Statement, split
+from langur.connectors.sql.statements import Statement, quoted
 from langur.data.texts import to_text
 from langur.errors import NotDone
 
@@ -81,34 +82,33 @@ class SQLiteBackend(Backend):
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
 
     def _set_deadline(self, connection: Connection, deadline: float) -> None:
-        _driver(connection).set_progress_handler(lambda: monotonic() >= deadline, _STEPS_BETWEEN_CHECKS)
+        driver_of(connection).set_progress_handler(lambda: monotonic() >= deadline, _STEPS_BETWEEN_CHECKS)
 
     def _prepare(self, connection: Connection, statement: Statement) -> Statement:
-        if statement.verb in QUERIES | ROW_WRITES and statement.has(TokenType.IDENTIFIER):
+        if statement.is_of_rows and statement.has(TokenType.IDENTIFIER):
             self._explain(connection, _with_backticks(statement))
-        driver = _driver(connection)
-        use = decimals.find(driver, statement)
-        if use.float_view:
-            raise NotDone(
-                f"SQLite would compute the decimals of the view {use.float_view} as floats in this statement. "
-                "Read the view with a plain SELECT of its own, and pass the values in params."
-            )
-        if use.unreadable:
-            self._explain(connection, statement)  # A mistake in the SQL is better told in SQLite's words.
-            raise NotDone(
-                "Langur cannot follow this SQL, so SQLite would take its decimal columns for floats. "
-                "Write it in a more standard form, with less nesting, or as several statements."
-            )
-        if (exact_sql := use.exact_sql) is None:
-            return statement
-        if not connection.info.get("exact"):
-            driver.create_window_function("sum", 1, decimals.ExactSum)
-            driver.create_function(arithmetic.FUNCTION, -1, arithmetic.add, deterministic=True)
-            connection.info["exact"] = True
-        return split(exact_sql, "sqlite")[0]
+        exact = self._decimals(connection).use_of(statement).exact if uses_rows(statement) else statement
+        if not statement.is_of_rows:
+            self._forget_schema(connection)
+        elif connection.engine is self._writer:
+            self._decimals(connection).install_triggers()
+        return exact
+
+    def _commit(self, connection: Connection) -> None:
+        self._forget_schema(connection)
+        super()._commit(connection)
+
+    def _decimals(self, connection: Connection) -> ExactDecimals:
+        if "decimals" not in connection.info:
+            connection.info["decimals"] = ExactDecimals(connection, partial(self._explain, connection))
+        return cast(ExactDecimals, connection.info["decimals"])
+
+    def _forget_schema(self, connection: Connection) -> None:
+        if known := connection.info.pop("decimals", None):
+            known.restore_triggers()
 
     def _convert(self, connection: Connection, statement: Statement, rows: Rows) -> Rows:
-        scales = decimals.find(_driver(connection), statement).scales
+        scales = self._decimals(connection).use_of(statement).scales if statement.is_of_rows else ()
         for name, scale in zip(rows[0] if rows else (), scales, strict=False):
             if scale is not None:
                 for row in rows:
@@ -157,21 +157,17 @@ def _connect(file: Path, mode: str, timeout: float) -> sqlite3.Connection:
     return connection
 
 
-def _driver(connection: Connection) -> sqlite3.Connection:
-    return cast(sqlite3.Connection, connection.connection.driver_connection)
-
-
 def _code(error: DBAPIError) -> int:
     """Return SQLite's primary result code, or 0 for an error of the driver's own."""
     return int(getattr(error.orig, "sqlite_errorcode", 0)) & 0xFF
 
 
 def _with_backticks(statement: Statement) -> Statement:
-    """SQLite takes a misspelt name in double quotes for a string. In backticks it is an error."""
+    """Quote the names so that a misspelt one is an error."""
     pieces, position = [], statement.tokens[0].start
     for token in statement.tokens:
         if token.token_type == TokenType.IDENTIFIER:
-            pieces += [statement.source[position : token.start], "`", token.text.replace("`", "``"), "`"]
+            pieces += [statement.source[position : token.start], quoted(token.text)]
             position = token.end + 1
     pieces.append(statement.source[position : statement.tokens[-1].end + 1])
-    return split("".join(pieces), "sqlite")[0]
+    return Statement.of_sqlite("".join(pieces))

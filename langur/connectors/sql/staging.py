@@ -1,22 +1,21 @@
 """A preview's diffs. A plain INSERT, UPDATE or DELETE is rewritten as a SELECT, which runs read-only."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from langur.connector import StagedWrite
 from langur.connectors.sql.backend import Backend
-from langur.connectors.sql.statements import Statement, split
+from langur.connectors.sql.statements import Statement, cut, items, split
 from langur.data.diffs import MAX_LINES
 from langur.data.texts import digest, preview, to_text
 from langur.data.values import to_data
 from langur.errors import NotDone
 
 MAX_QUERIES = 1000  # for one call
-Tokens = list[Token]
 
 
 @dataclass(frozen=True)
@@ -83,44 +82,23 @@ def _before_and_after(selection: _Selection, row: dict[str, Any]) -> tuple[Any, 
 
 def _select_for(statement: Statement) -> _Selection | None:
     """Return the query for the rows that a statement touches, or None if it is not one of the three plain forms."""
-
-    def text(part: Tokens) -> str:
-        return statement.source[part[0].start : part[-1].end + 1] if part else ""
-
-    tokens, _ = _cut(list(statement.tokens), TokenType.RETURNING)
+    text = statement.text_of
+    tokens, _ = cut(list(statement.tokens), TokenType.RETURNING)
     kinds = [token.token_type for token in tokens[:2]]
-    head, where = _cut(tokens, TokenType.WHERE)
-    if kinds == [TokenType.DELETE, TokenType.FROM] and not _cut(head, TokenType.USING)[1]:
+    head, where = cut(tokens, TokenType.WHERE)
+    if kinds == [TokenType.DELETE, TokenType.FROM] and not cut(head, TokenType.USING)[1]:
         return _Selection("DELETE", text(head[2:]), f"SELECT * FROM {text(tokens[2:])}", [])
-    if kinds[:1] == [TokenType.UPDATE] and TokenType.OR not in kinds and not _cut(head, TokenType.FROM)[1]:
-        table, settings = _cut(head[1:], TokenType.SET)
-        parts = list(_items(settings[1:]))
+    if kinds[:1] == [TokenType.UPDATE] and TokenType.OR not in kinds and not cut(head, TokenType.FROM)[1]:
+        table, settings = cut(head[1:], TokenType.SET)
+        parts = list(items(settings[1:]))
         if not parts or any(len(part) < 3 or part[1].token_type != TokenType.EQ for part in parts):
             return None
         values = ", ".join(f'({text(part[2:])}) AS "new value {number}"' for number, part in enumerate(parts))
         query = f"SELECT *, {values} FROM {text(table)} {text(where)}"
         return _Selection("UPDATE", text(table), query, [part[0].text for part in parts])
-    if kinds == [TokenType.INSERT, TokenType.INTO] and not _cut(tokens, TokenType.ON)[1]:
-        target, source = _cut(tokens[2:], TokenType.VALUES, TokenType.SELECT)
-        table, named = _cut(target, TokenType.L_PAREN)
+    if kinds == [TokenType.INSERT, TokenType.INTO] and not cut(tokens, TokenType.ON)[1]:
+        target, source = cut(tokens[2:], TokenType.VALUES, TokenType.SELECT)
+        table, named = cut(target, TokenType.L_PAREN)
         if source:
-            return _Selection("INSERT", text(table), text(source), [text(part) for part in _items(named[1:-1])])
+            return _Selection("INSERT", text(table), text(source), [text(part) for part in items(named[1:-1])])
     return None
-
-
-def _cut(tokens: Tokens, *kinds: TokenType) -> tuple[Tokens, Tokens]:
-    """Split before the first token of these kinds that is outside all brackets."""
-    depth = 0
-    for place, token in enumerate(tokens):
-        if depth == 0 and token.token_type in kinds:
-            return tokens[:place], tokens[place:]
-        depth += token.token_type in (TokenType.L_PAREN, TokenType.L_BRACKET)
-        depth -= token.token_type in (TokenType.R_PAREN, TokenType.R_BRACKET)
-    return tokens, []
-
-
-def _items(tokens: Tokens) -> Iterator[Tokens]:
-    while tokens:
-        item, rest = _cut(tokens, TokenType.COMMA)
-        yield item
-        tokens = rest[1:]

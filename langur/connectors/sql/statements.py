@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import Any
@@ -18,6 +18,7 @@ MAX_CHARACTERS = 200_000
 QUERIES = frozenset({"SELECT", "WITH", "VALUES", "TABLE", "("})
 ROW_WRITES = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"})
 _TRANSACTION_CONTROL = frozenset({"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "PREPARE"})
+Tokens = list[Token]
 _PARAMETER = re.compile(r"(?<![:\w]):([^\W\d]\w*)")
 
 
@@ -26,13 +27,25 @@ class Statement:
     source: str  # all the statements of the call, which the tokens' positions refer to
     tokens: tuple[Token, ...]
 
+    @staticmethod
+    def of_sqlite(sql: str) -> "Statement":
+        return split(sql, "sqlite")[0]
+
     @property
     def sql(self) -> str:
-        return self.source[self.tokens[0].start : self.tokens[-1].end + 1]
+        return self.text_of(self.tokens)
+
+    def text_of(self, tokens: Sequence[Token]) -> str:
+        return self.source[tokens[0].start : tokens[-1].end + 1] if tokens else ""
 
     @property
     def verb(self) -> str:
         return self.tokens[0].text.upper().partition(" ")[0]
+
+    @property
+    def is_of_rows(self) -> bool:
+        """Whether it reads or writes rows, and leaves the schema alone."""
+        return self.verb in QUERIES or self.verb in ROW_WRITES
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -103,6 +116,29 @@ def one_query(sql: str, dialect: str) -> Statement:
     if rest or first.verb not in QUERIES:
         raise NotDone("query takes one SELECT. A change needs execute, which SQL(read_only=False) offers.")
     return first
+
+
+def quoted(name: str) -> str:
+    """Quote a name for SQLite, which takes a misspelt name in double quotes for a string, but not one in backticks."""
+    return "`" + name.replace("`", "``") + "`"
+
+
+def cut(tokens: Tokens, *kinds: TokenType) -> tuple[Tokens, Tokens]:
+    """Split before the first token of these kinds that is outside all brackets."""
+    depth = 0
+    for place, token in enumerate(tokens):
+        if depth == 0 and token.token_type in kinds:
+            return tokens[:place], tokens[place:]
+        depth += token.token_type in (TokenType.L_PAREN, TokenType.L_BRACKET)
+        depth -= token.token_type in (TokenType.R_PAREN, TokenType.R_BRACKET)
+    return tokens, []
+
+
+def items(tokens: Tokens, separator: TokenType = TokenType.COMMA) -> Iterator[Tokens]:
+    while tokens:
+        item, rest = cut(tokens, separator)
+        yield item
+        tokens = rest[1:]
 
 
 def _groups(tokens: list[Token], sql: str, dialect: str) -> Iterator[list[Token]]:

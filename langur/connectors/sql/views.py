@@ -1,44 +1,44 @@
 """Spell out SQLite's views in a statement, so that their arithmetic can be made exact along with its own."""
 
-import sqlite3
+from collections.abc import Mapping
 
 from sqlglot.tokenizer_core import TokenType
 
-from langur.connectors.sql.statements import Statement, split
+from langur.connectors.sql.statements import Statement
 
 
-def views_in(connection: sqlite3.Connection, statement: Statement) -> dict[str, Statement]:
+def named_by(statement: Statement, views: Mapping[str, str]) -> dict[str, Statement]:
     """Return the definitions of the views that a statement names, and that those name, each before its users."""
-    sources = dict(connection.execute("SELECT lower(name), sql FROM sqlite_master WHERE type = 'view'"))
+    sources = dict(views)
     found: dict[str, Statement] = {}
 
     def visit(user: Statement) -> None:
         for name in sorted(user.words & sources.keys()):
             if source := sources.pop(name, None):
-                visit(definition := split(source, "sqlite")[0])
+                visit(definition := Statement.of_sqlite(source))
                 found[name] = definition
 
     visit(statement)
     return found
 
 
-def inlined(statement: Statement, views: dict[str, Statement]) -> Statement | None:
-    """Return the statement with the views in its WITH clause, or None if that could change what a name means."""
+def inlined(statement: Statement, views: dict[str, Statement], tables: list[str]) -> Statement | None:
+    """Add the views, after these entries for tables, to a WITH clause. Return None if a name could change meaning."""
     tokens = statement.tokens
     taken = {word for view in views.values() for word in view.words}
     if taken & _own_tables(statement) or any("main" in one.words for one in (statement, *views.values())):
         return None
     # SQLite stores each as CREATE VIEW name [(columns)] AS query.
-    clauses = []
+    clauses = list(tables)
     for view in views.values():
         keyword = next(token for token in view.tokens if token.token_type == TokenType.ALIAS)
         head = view.source[view.tokens[2].start : keyword.end + 1]
         clauses.append(f"{head} ({view.source[keyword.end + 1 : view.tokens[-1].end + 1]})")
     if statement.verb != "WITH":
-        return split(f"WITH {', '.join(clauses)} {statement.sql}", "sqlite")[0]
+        return Statement.of_sqlite(f"WITH {', '.join(clauses)} {statement.sql}")
     first = tokens[2 if tokens[1].token_type == TokenType.RECURSIVE else 1].start
     before, after = statement.source[tokens[0].start : first], statement.source[first : tokens[-1].end + 1]
-    return split(f"{before}{', '.join(clauses)}, {after}", "sqlite")[0]
+    return Statement.of_sqlite(f"{before}{', '.join(clauses)}, {after}")
 
 
 def _own_tables(statement: Statement) -> set[str]:
