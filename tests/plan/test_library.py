@@ -3,6 +3,7 @@
 import json
 import random
 import textwrap
+import warnings
 from collections import defaultdict
 from decimal import Decimal
 
@@ -180,6 +181,24 @@ def test_the_usual_loops_over_the_library_still_overlap(plan):
 def test_a_module_in_a_variable_is_never_taken_for_a_value_with_a_method_of_the_same_name():
     assert "cannot be reached through a variable" in error_of("[m.add([1], [2]) for m in [operator]]")
     assert "cannot be reached through a variable" in error_of("[t.get({}, 1) for t in [dict]]")
+
+
+def test_a_pattern_finds_what_re_finds_in_any_script():
+    generator = random.Random(0)
+    parts = [r"\w", r"\W", r"\s", r"\S", r"\d", r"\b", r"\B", "é", "{id}", r"(?:a|\W)"]
+    parts += [r"[\w.]", r"[^\W\d]", r"[\s\S]", r"[^\s]", r"[\W_]", r"[]\S^]", r"[a\W-]", "[[:alpha:]]"]
+    cases = [
+        (
+            generator.choice(["", "", "(?i)", "(?a)"])
+            + "".join(f"(?:{part}){generator.choice(['', '+'])}" for part in generator.choices(parts, k=2)),
+            "".join(generator.choices(generator.choice(["a1 _.]^-\x1c\n", "a1 _é²½e\u0301\u093eक‿\xa0\x1f٣Ⅳ"]), k=12)),
+        )
+        for _ in range(300)
+    ]
+    plan = f"return [re.findall(pattern, text) for pattern, text in {cases!r}]"
+
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of [[
+        assert by_langur(plan) == by_cpython(plan)
 
 
 def test_json_writes_a_decimal_with_all_its_digits():

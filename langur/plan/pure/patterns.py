@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import regex
@@ -12,8 +12,11 @@ from langur.plan.pure.semantics import BUILDS, PLAIN, REGROUPS, Consumes, Gives,
 
 MAX_REPEATS = 100_000
 FLAGS = ("I", "IGNORECASE", "M", "MULTILINE", "S", "DOTALL", "X", "VERBOSE", "A", "ASCII", "U", "UNICODE")
-_BACKTRACKS = "a regular expression backtracks without end; make it more specific"
 _PIECES = re.compile(r"\\N\{[^}]*\}|\\.|\[\^?\]?(?:\\.|[^\]])*\]|\{(\d+)(?:,\d*)?\}|\{,\d*\}|.", re.DOTALL)
+_ASCII_GROUP = re.compile(r"\(\?[imsx]*a[imsx-]*:")
+# What `re` has in these classes. `regex` follows Unicode's own lists, where "²" is no word character and an accent is.
+_FOR_ASCII_TEXT = {"\\s": r"\s\x1c-\x1f"}
+_FOR_ANY_TEXT = _FOR_ASCII_TEXT | {"\\w": r"\p{L}\p{N}_"}
 
 
 def _unrolled(pattern: str) -> int:
@@ -32,41 +35,78 @@ def _unrolled(pattern: str) -> int:
     return sum(sizes)
 
 
-def _as_re_reads_it(piece: re.Match[str]) -> str:
-    """`regex` takes `{id}` for fuzzy matching and `[[:alpha:]]` for a class. To `re` they are plain text."""
-    return "\\{" if piece[0] == "{" else piece[0][0] + re.sub(r"(?<!\\)\[:", r"\\[:", piece[0][1:])
+def _translated(pattern: str, classes: dict[str, str]) -> str:
+    """Rewrite a pattern so that `regex` reads it as `re` does, with these members for the classes that differ."""
+
+    def one(piece: str) -> str:
+        if piece == "{":  # which `regex` takes for fuzzy matching
+            return "\\{"
+        if piece[0] == "[":
+            return _translated_set(piece, classes)
+        if piece.lower() in classes:
+            return f"[{'^' if piece.isupper() else ''}{classes[piece.lower()]}]"
+        if piece.lower() == "\\b" and (word := classes.get("\\w")):
+            same, other = ("!", "=") if piece == "\\b" else ("=", "!")
+            return f"(?:(?<=[{word}])(?{same}[{word}])|(?<![{word}])(?{other}[{word}]))"
+        return piece
+
+    return _PIECES.sub(lambda found: one(found[0]), pattern)
 
 
-def _compile(pattern: str, flags: int) -> Any:
+def _translated_set(piece: str, classes: dict[str, str]) -> str:
+    if len(piece) == 1:  # in a comment
+        return piece
+    is_negated = piece[1] == "^"
+    members, complements = "", []
+    for member in re.findall(r"\\.|.", piece[2 if is_negated else 1 : -1], re.DOTALL):
+        if member.isupper() and member.lower() in classes:  # such as \W, which has no spelling inside a set
+            complements.append(f"[^{classes[member.lower()]}]")
+        else:  # `regex` would take [:alpha:] for a class
+            members += f"\\{member}" if member in "[]^" else classes.get(member, member)
+    if not complements:
+        return f"[{'^' if is_negated else ''}{members}]"
+    either = "|".join([f"[{members}]", *complements] if members else complements)
+    return f"(?:(?!{either})(?s:.))" if is_negated else f"(?:(?={either})(?s:.))"
+
+
+def _compile(pattern: str, flags: int, classes: dict[str, str]) -> Any:
     if _unrolled(pattern) > MAX_REPEATS:
         raise LimitReached(f"a pattern has more than {MAX_REPEATS:,} parts")
-    re.compile(pattern, flags & ~re.DEBUG)  # refuse what `re` refuses, in its words
+    checked = re.compile(pattern, flags & ~re.DEBUG)  # refuse what `re` refuses, in its words
+    if checked.flags & re.ASCII or _ASCII_GROUP.search(pattern):
+        classes = {}
     chosen = [getattr(regex, name) for name in FLAGS if flags & getattr(re, name)]
-    return regex.compile(_PIECES.sub(_as_re_reads_it, pattern), sum(set(chosen)) | regex.VERSION0)
-
-
-def _seconds(text: Any) -> float:
-    """How long one search of this text may take."""
-    if not isinstance(text, str):
-        raise TypeError(f"a pattern can only search text, not {type(text).__name__}")
-    meter.get().tick()
-    return 1 + len(text) / 1e7
+    return regex.compile(_translated(pattern, classes), sum(set(chosen)) | regex.VERSION0)
 
 
 def _searching(name: str) -> Callable[..., Any]:
     def search(self: "Pattern", string: str, pos: int | None = None, endpos: int | None = None) -> Any:
-        try:
-            return getattr(self._compiled, name)(string, pos, endpos, timeout=_seconds(string))
-        except TimeoutError:
-            raise LimitReached(_BACKTRACKS) from None
+        return self._call(name, string, string, pos, endpos)
 
     return search
 
 
 class Pattern:
     def __init__(self, pattern: str, flags: int) -> None:
-        self._compiled, self.pattern = _compile(pattern, flags), pattern
-        self.groups: int = self._compiled.groups
+        self.pattern, self._flags = pattern, flags
+        self._for_ascii = _compile(pattern, flags, _FOR_ASCII_TEXT)
+        self.groups: int = self._for_ascii.groups
+
+    @cached_property
+    def _for_any(self) -> Any:
+        return _compile(self.pattern, self._flags, _FOR_ANY_TEXT)
+
+    def _call(self, name: str, string: Any, *arguments: Any) -> Any:
+        """Call a method of `regex`'s pattern, for as long as a search of this text may take."""
+        if not isinstance(string, str):
+            raise TypeError(f"a pattern can only search text, not {type(string).__name__}")
+        meter.get().tick()
+        compiled = self._for_ascii if string.isascii() else self._for_any
+        try:
+            found = getattr(compiled, name)(*arguments, timeout=1 + len(string) / 1e7)
+            return list(metered(found)) if name == "finditer" else found
+        except TimeoutError:
+            raise LimitReached("a regular expression backtracks without end; make it more specific") from None
 
     def __repr__(self) -> str:
         return f"re.compile({self.pattern!r})"
@@ -74,25 +114,15 @@ class Pattern:
     search, match, fullmatch, findall = map(_searching, ("search", "match", "fullmatch", "findall"))
 
     def finditer(self, string: str, *span: int) -> Iterator[Any]:
-        try:
-            return metered(list(metered(self._compiled.finditer(string, *span, timeout=_seconds(string)))))
-        except TimeoutError:
-            raise LimitReached(_BACKTRACKS) from None
+        return metered(self._call("finditer", string, string, *span))
 
     def split(self, string: str, maxsplit: int = 0) -> Any:
-        try:
-            return self._compiled.split(string, maxsplit, timeout=_seconds(string))
-        except TimeoutError:
-            raise LimitReached(_BACKTRACKS) from None
+        return self._call("split", string, string, maxsplit)
 
     def subn(self, repl: Any, string: str, count: int = 0) -> Any:
-        seconds = _seconds(string)
-        if callable(repl) or len(repl) * len(string) > MAX_BYTES:
+        if callable(repl) or (isinstance(string, str) and len(repl) * len(string) > MAX_BYTES):
             repl = _measuring(repl)
-        try:
-            return self._compiled.subn(repl, string, count, timeout=seconds)
-        except TimeoutError:
-            raise LimitReached(_BACKTRACKS) from None
+        return self._call("subn", string, repl, string, count)
 
     def sub(self, repl: Any, string: str, count: int = 0) -> Any:
         return self.subn(repl, string, count)[0]
