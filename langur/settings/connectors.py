@@ -56,9 +56,16 @@ def _import(name: str) -> ModuleType:
         module = import_module(path.name.removesuffix(".py"))
     except Exception as error:
         raise LangurError(f"{name} cannot be imported: {type(error).__name__}: {error}") from error
-    if name.endswith(".py") and Path(getattr(module, "__file__", None) or "").resolve() != path.resolve():
+    if name.endswith(".py") and not _is_at(module, path):
         raise LangurError(f"{name} has the name of another module, {module.__name__}. Rename it.")
     return module
+
+
+def _is_at(module: ModuleType, path: Path) -> bool:
+    try:
+        return path.samefile(getattr(module, "__file__", None) or "")
+    except OSError:
+        return False
 
 
 def make_connector(

@@ -83,6 +83,14 @@ class Store(Protocol):
         """Let go of files and connections. The next call opens them again."""
 
 
+@runtime_checkable
+class BatchingStore(Protocol):
+    """What a store may also offer, so that runs in one process share their commits."""
+
+    def batch(self) -> AbstractContextManager[object]:
+        """Make the `append` calls inside it one commit, at its end. After an error, none of them has been made."""
+
+
 def open_store(location: "str | PathLike[str] | Store") -> Store:
     """Return a store. Nothing is opened until it is used.
 

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from hashlib import sha256
 from pathlib import Path
 
@@ -65,6 +65,9 @@ class SQLiteStore:
             if status:
                 update = "UPDATE runs SET status = ?, updated = ?, entries = ? WHERE id = ?"
                 database.execute(update, (status, time.time(), number + 1, run))
+
+    def batch(self) -> AbstractContextManager[object]:
+        return self._database.transaction()
 
     def _insert(self, database: sqlite3.Connection, run: str, number: int, entry: str, blobs: dict[str, bytes]) -> None:
         database.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", (run, *row_of(number, entry)))

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from filelock import FileLock  # not later: its fork hook stops locks being taken, so ours must run before it
@@ -22,14 +22,22 @@ class SQLiteDatabase:
         self._setup = f"BEGIN; {tables} PRAGMA application_id = {application}; PRAGMA user_version = {format}; COMMIT;"
         self._mutex = threading.RLock()
         self._connection: sqlite3.Connection | None = None
+        self._depth = 0  # of the transactions under way, which are all on the thread that has the mutex
         with _forking:
             _databases.add(self)
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Commit at the end, or roll back after an error. A transaction inside another is part of that one."""
         try:
-            with self._mutex, self._connection or self._connect() as connection:
-                yield connection
+            with self._mutex:
+                connection = self._connection or self._connect()
+                self._depth += 1
+                try:
+                    with connection if self._depth == 1 else nullcontext():
+                        yield connection
+                finally:
+                    self._depth -= 1
         except sqlite3.IntegrityError:
             raise Conflict(f"Someone else has written the same entry to {self._path}.") from None
         except (sqlite3.Error, OSError) as error:
@@ -54,7 +62,7 @@ class SQLiteDatabase:
                 raise StoreError(f"{self._path} is not a {self._kind}.")
             if not is_new and marks != self._marks:
                 raise StoreError(f"{self._path} has format {marks[1]}; upgrade Langur.")
-            connection.executescript(self._settings + self._setup * is_new)
+            connection.executescript(self._settings + self._setup if is_new else self._settings)
         self._connection = connection
         return connection
 

@@ -9,9 +9,11 @@ from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 Callback = Callable[[], None]
 
 _IDLE_SECONDS = 5
@@ -32,7 +34,7 @@ def background_loop(_lock: threading.Lock = threading.Lock()) -> asyncio.Abstrac
 
 
 async def on_background_loop(work: Coroutine[Any, Any, T]) -> T:
-    """Await `work` on the home loop, from any loop."""
+    """Await `work` on the background loop, from any loop."""
     if asyncio.get_running_loop() is background_loop():
         return await work
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, background_loop()))
@@ -89,6 +91,44 @@ async def in_thread(function: Callable[..., T], /, *arguments: Any) -> T:
     return await asyncio.wrap_future(submit(partial(function, *arguments)))
 
 
+class Batcher(Generic[Item, T]):
+    """Blocking work that is cheaper for many items at once. Those that come during one batch form the next.
+
+    `work` takes the items and returns a result for each. If it raises, every caller of that batch gets the error.
+    """
+
+    def __init__(self, work: Callable[[list[Item]], list[T]]) -> None:
+        self._work = work
+        # A loop has an entry for as long as one of its batches is under way.
+        self._waiting: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[asyncio.Future[T], Item]] = WeakKeyDictionary()
+
+    async def call(self, item: Item) -> T:
+        loop = asyncio.get_running_loop()
+        result: asyncio.Future[T] = loop.create_future()
+        if loop in self._waiting:
+            self._waiting[loop][result] = item
+        else:
+            self._start(loop, {result: item})
+        return await result
+
+    def _start(self, loop: asyncio.AbstractEventLoop, batch: dict[asyncio.Future[T], Item]) -> None:
+        outcome = asyncio.wrap_future(submit(partial(self._work, list(batch.values()))))
+        outcome.add_done_callback(partial(self._finish, list(batch)))
+        self._waiting[loop] = {}
+
+    def _finish(self, results: list[asyncio.Future[T]], outcome: asyncio.Future[list[T]]) -> None:
+        loop, error = outcome.get_loop(), outcome.exception()
+        for place, result in enumerate(results):
+            if result.cancelled():
+                continue
+            if error:
+                result.set_exception(error)
+            else:
+                result.set_result(outcome.result()[place])
+        if batch := {result: item for result, item in self._waiting.pop(loop).items() if not result.cancelled()}:
+            self._start(loop, batch)
+
+
 def call_on(loop: asyncio.AbstractEventLoop, function: Callable[[], T]) -> T:
     """Call `function` on a loop's thread, from any thread, and wait for it."""
 
@@ -102,7 +142,7 @@ def call_on(loop: asyncio.AbstractEventLoop, function: Callable[[], T]) -> T:
 
 
 def run_sync(work: Callable[[], Coroutine[Any, Any, T]], wind_down: Callable[[], bool] = bool) -> T:
-    """Run `work` on the home loop and wait for it, doing the errands that are bound to this thread.
+    """Run `work` on the background loop and wait for it, doing the calls that are bound to this thread.
 
     The first Ctrl-C calls `wind_down` on the loop. If that returns False, or at the next, the work is cancelled.
     KeyboardInterrupt is raised once the work has ended.
