@@ -47,7 +47,7 @@ class Recordings:
 
 
 def _key(action: str, arguments: dict[str, Any]) -> str:
-    """A run keeps a long argument as its `brief`, which is its own."""
+    """Match by `brief`, since a case that was made from a run has a long argument only in that form."""
     return digest([action, {name: brief(value) for name, value in arguments.items()}])
 
 

@@ -47,11 +47,11 @@ def plain(arguments: Mapping[str, Any]) -> dict[str, Any]:
         if len(above) > MAX_DEPTH or count > MAX_CONTAINERS:
             raise TooLarge(f"nest more than {MAX_DEPTH} deep or hold more than {MAX_CONTAINERS:,} lists and dicts")
         above.add(id(value))
-        made = _pairs(opened) if isinstance(opened, Mapping) else [copy(item) for item in opened]
+        made = copy_pairs(opened) if isinstance(opened, Mapping) else [copy(item) for item in opened]
         above.remove(id(value))
         return made
 
-    def _pairs(mapping: Mapping[Any, Any]) -> dict[str, Any]:
+    def copy_pairs(mapping: Mapping[Any, Any]) -> dict[str, Any]:
         made: dict[str, Any] = {}
         for key, item in mapping.items():
             name = key if type(key) is str else text(copy(key))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from langur.errors import Blocked, LangurError
+from langur.guard.alerts import Alert, Alerts
 from langur.guard.approval import ApprovalReply, Approver, ask, read_answer
 from langur.guard.audit import Audit, append
 from langur.guard.calls import Call, Decision, Mode, identity
@@ -21,7 +22,7 @@ from langur.guard.masking import mask, mask_text
 from langur.guard.policy import Policy
 from langur.guard.rules import ALLOWED, Ruling, no_rule_applies, rule_on
 from langur.guard.store import GuardStore, Ledger, MemoryGuardStore
-from langur.guard.webhook import Alert, Alerts, Slack, Webhook
+from langur.guard.webhook import Slack, Webhook
 from langur.guard.wrapping import Cost, gated
 from langur.system.terminal import at_terminal
 from langur.system.threads import in_thread, run_sync
@@ -158,9 +159,9 @@ class Guard:
             return
         ruling = self._rule_on(call)
         can_ask = self._can_ask(ruling, interactive=True)
-        decision = self._pass(ruling, None, None if can_ask else _NOBODY)
+        decision = self._settle(ruling, None, None if can_ask else _NOBODY)
         if decision.verdict == "ask":
-            decision = self._pass(ruling, run_sync(partial(ask, self.approver, ruling, self.approval_timeout)))
+            decision = self._settle(ruling, run_sync(partial(ask, self.approver, ruling, self.approval_timeout)))
         _raise_unless_allowed(call, decision)
 
     async def arequire(self, call: Call) -> None:
@@ -179,7 +180,7 @@ class Guard:
             amount: US dollars.
         """
         call = Call(name, {}, cost=amount)
-        fields = _fields(Ruling(call, {}, identity.get(), Decision("allow"))) | {"outcome": "spend"}
+        fields = _audit_fields(Ruling(call, {}, identity.get(), Decision("allow"))) | {"outcome": "spend"}
         with self.store.transaction(write=True) as ledger:
             now = time.time_ns()
             Meters(ledger, self.policies, call, now).charge()
@@ -202,19 +203,19 @@ class Guard:
             return ALLOWED
         ruling = self._rule_on(call)
         can_ask = self._can_ask(ruling, interactive)
-        decision = await self._apass(ruling, reply, None if can_ask else unasked)
+        decision = await self._asettle(ruling, reply, None if can_ask else unasked)
         if decision.verdict == "ask" and can_ask:
-            decision = await self._apass(ruling, await ask(self.approver, ruling, self.approval_timeout), None)
+            decision = await self._asettle(ruling, await ask(self.approver, ruling, self.approval_timeout), None)
         return decision
 
-    async def _apass(self, ruling: Ruling, reply: ApprovalReply | None, unasked: ApprovalReply | None) -> Decision:
+    async def _asettle(self, ruling: Ruling, reply: ApprovalReply | None, unasked: ApprovalReply | None) -> Decision:
         if isinstance(self.store, MemoryGuardStore):  # the one store that never waits
-            return self._pass(ruling, reply, unasked)
-        return await in_thread(self._pass, ruling, reply, unasked)
+            return self._settle(ruling, reply, unasked)
+        return await in_thread(self._settle, ruling, reply, unasked)
 
-    def _pass(self, ruling: Ruling, reply: ApprovalReply | None, unasked: ApprovalReply | None = None) -> Decision:
+    def _settle(self, ruling: Ruling, reply: ApprovalReply | None, unasked: ApprovalReply | None = None) -> Decision:
         """Decide, book and audit in one transaction. `unasked` is the reply if one turns out to be needed."""
-        fields = _fields(ruling)
+        fields = _audit_fields(ruling)
         with self.store.transaction(write=True) as ledger:
             now = time.time_ns()
             meters = Meters(ledger, self.policies, ruling.call, now)
@@ -225,7 +226,7 @@ class Guard:
                 meters.count_call()
                 meters.charge()
             if decision.verdict == "allow" and reply and reply.for_an_hour:
-                ledger.put(_grant(ruling), str(now + _HOUR))
+                ledger.put(_hour_key(ruling), str(now + _HOUR))
             cost = float(ruling.call.cost) if decision.verdict == "allow" else 0
             found = {"outcome": decision.outcome, "reason": decision.reason, "policy": decision.policy, "cost": cost}
             fields |= {key: value for key, value in found.items() if value}
@@ -245,7 +246,7 @@ class Guard:
         if decision.verdict == "ask":
             if reply:
                 decision = _replied(decision, reply)
-            elif now < int(ledger.get(_grant(ruling)) or 0):
+            elif now < int(ledger.get(_hour_key(ruling)) or 0):
                 decision = _replied(decision, ApprovalReply(True, "Approved within the last hour."))
         return self._in_mode(decision)
 
@@ -269,14 +270,14 @@ def _replied(decision: Decision, reply: ApprovalReply) -> Decision:
     return Decision("allow" if reply.allowed else "block", reason, reply.outcome, decision.policy)
 
 
-def _grant(ruling: Ruling) -> str:
-    """What "allow for an hour" covers: this user's calls of this action that ask for these same reasons."""
+def _hour_key(ruling: Ruling) -> str:
+    """Name what "allow for an hour" covers: this user's calls of this action that ask for these same reasons."""
     call = ruling.call
     scope = ruling.who.user, call.action, call.folder, ruling.decision.reason, ruling.exact and ruling.arguments
     return f"grant {sha256(ascii(scope).encode()).hexdigest()}"
 
 
-def _fields(ruling: Ruling) -> dict[str, Any]:
+def _audit_fields(ruling: Ruling) -> dict[str, Any]:
     user = {"user": mask_text(str(ruling.who.user), 200)} if ruling.who.user else {}
     return {"action": mask_text(ruling.call.action, 200), "arguments": mask(ruling.arguments), **user}
 

@@ -79,32 +79,32 @@ class GuardStore(Protocol):
 class Tables:
     """A ledger in SQL that SQLite and PostgreSQL both take."""
 
-    ask: Callable[[str, Sequence[Any]], Any]  # runs a query that has a `?` for each value, and gives its cursor
+    execute: Callable[[str, Sequence[Any]], Any]  # runs a query that has a `?` for each value, and gives its cursor
     audit: str = "audit"
     state: str = "state"
     meters: str = "meters"
 
     def get(self, key: str) -> str | None:
-        found = self.ask(f"SELECT value FROM {self.state} WHERE key = ?", (key,)).fetchone()
+        found = self.execute(f"SELECT value FROM {self.state} WHERE key = ?", (key,)).fetchone()
         return str(found[0]) if found else None
 
     def put(self, key: str, value: str) -> None:
         query = f"INSERT INTO {self.state} VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
-        self.ask(query, (key, value))
+        self.execute(query, (key, value))
 
     def append(self, row: Row) -> None:
-        self.ask(f"INSERT INTO {self.audit} VALUES (?, ?, ?)", row)
+        self.execute(f"INSERT INTO {self.audit} VALUES (?, ?, ?)", row)
 
     def rows(self, after: int, limit: int) -> list[Row]:
         query = f"SELECT number, CAST(body AS TEXT), hash FROM {self.audit} WHERE number > ? ORDER BY number LIMIT ?"
-        return list(self.ask(query, (after, limit)))
+        return list(self.execute(query, (after, limit)))
 
     def mark(self, meter: str, reading: Reading) -> None:
-        self.ask(f"INSERT INTO {self.meters} VALUES (?, ?, ?)", (meter, reading[0], str(reading[1])))
+        self.execute(f"INSERT INTO {self.meters} VALUES (?, ?, ?)", (meter, reading[0], str(reading[1])))
 
     def reading(self, meter: str, until: int) -> Reading | None:
         query = f"SELECT time, total FROM {self.meters} WHERE meter = ? AND time <= ? ORDER BY time DESC LIMIT 1"
-        found = self.ask(query, (meter, until)).fetchone()
+        found = self.execute(query, (meter, until)).fetchone()
         return (found[0], int(found[1])) if found else None
 
 

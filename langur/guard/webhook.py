@@ -1,10 +1,7 @@
 """Approvals and alerts over HTTP: the guard's only use of the network."""
 
-import inspect
 import json
-import logging
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from html import escape
 from typing import Any
 
@@ -12,15 +9,11 @@ from langur.data.secret import Secret, reveal
 from langur.errors import LangurError
 from langur.guard.arguments import plain
 from langur.guard.calls import Call, Decision, identity
-from langur.guard.masking import AUDIT_CHARS, QUESTION_CHARS, mask, mask_text
-
-Alert = Callable[[dict[str, Any]], object]
+from langur.guard.masking import AUDIT_CHARS, QUESTION_CHARS, mask
 
 FORMAT = 1
 _ALERT_SECONDS = 5
-_MAX_ALERTS = 32
 _MAX_REPLY_BYTES = 65_536
-_log = logging.getLogger("langur.guard")
 
 
 class _WebhookBase:
@@ -39,6 +32,7 @@ class _WebhookBase:
         from http.client import HTTPException
         from urllib import request
 
+        # Not httpx, which logs each URL, and this one may be a credential.
         # No handler for redirects: the headers and the decision belong to this address alone.
         opener = request.OpenerDirector()
         for handler in (request.ProxyHandler, request.HTTPHandler, request.HTTPSHandler, request.UnknownHandler):
@@ -90,28 +84,3 @@ class Slack(_WebhookBase):
         # Escaped and unformatted, so that an argument cannot mention a channel or dress up a link.
         body = {"text": escape(words, quote=False), "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
         self._post(body, _ALERT_SECONDS)
-
-
-class Alerts:
-    """Sends in the background, so that a slow or broken receiver changes no decision."""
-
-    def __init__(self, receiver: Webhook | Slack | Alert) -> None:
-        self._send = receiver.alert if isinstance(receiver, Webhook | Slack) else receiver
-        if not callable(self._send) or inspect.iscoroutinefunction(self._send):
-            raise LangurError("alerts= takes Webhook(url), Slack(url) or a function that is not async.")
-        self._slots = threading.Semaphore(_MAX_ALERTS)
-
-    def send(self, event: dict[str, Any]) -> None:
-        if self._slots.acquire(blocking=False):
-            # Not a daemon: a script that ends on a refusal still reports it.
-            threading.Thread(target=self._deliver, args=(event,), name="langur-alert", daemon=False).start()
-        else:
-            _log.warning("An alert was dropped, since %d are still being sent. The audit has it.", _MAX_ALERTS)
-
-    def _deliver(self, event: dict[str, Any]) -> None:
-        try:
-            self._send(event)
-        except Exception as error:
-            _log.warning("An alert was not delivered: %s", mask_text(str(error)))
-        finally:
-            self._slots.release()

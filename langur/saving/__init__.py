@@ -93,16 +93,14 @@ class Document(SavedComponents):
                 if node.id in graph.by_id:
                     raise ValueError(f"two nodes have the id {node.id!r}")
                 graph.put(node)
-            for source, target, _ in self.edges:
-                graph.by_id[source], graph.by_id[target]
+            if missing := [end for edge in self.edges for end in (edge.source, edge.target) if end not in graph.by_id]:
+                raise KeyError(missing[0])
             graph.connect(self.edges)
-            if sum(len(graph.family(task)) for task in graph.roots if _well_named(self.tasks)) != len(self.tasks):
+            # The names come first: a subtask under another's name could be its own ancestor.
+            well_named = all(task.id == f"task:{task.step}" for task in self.tasks if task.step is not None)
+            if not well_named or sum(len(graph.family(task)) for task in graph.roots) != len(self.tasks):
                 raise ValueError("a subtask belongs to no step")
         return graph
-
-
-def _well_named(tasks: list[TaskNode]) -> bool:
-    return all(task.id == f"task:{task.step}" for task in tasks if task.step is not None)
 
 
 @contextmanager

@@ -115,7 +115,8 @@ class SavedConnector:
             connector.name = self.name
             connector._travelling.update(self.travelling)
             for label, on in self.switches.items():
-                connector.enable(label) if on else connector.disable(label)
+                switch = connector.enable if on else connector.disable
+                switch(label)
         except (LangurError, ValidationError, TypeError) as error:
             raise LangurError(f"{what}, which cannot be made from its saved settings: {error}") from None
         return connector

@@ -1,6 +1,5 @@
 """A plan is a program, so a file from elsewhere must not grant itself powers."""
 
-from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,9 +35,5 @@ def needs_trust(connector: SavedConnector, folder: str) -> bool:
         return True
     path = Path(connector.paths["path"]).resolve()
     below = path.relative_to(folder).parts if path.is_relative_to(folder) else ()
-    may_run_code = _any_on(connector.switches, ("exec", "run_python"))
+    may_run_code = connector.switches.get("exec") or connector.switches.get("run_python")
     return not below or may_run_code or any(part.startswith(".") for part in below) or connector.has_secrets
-
-
-def _any_on(switches: dict[str, bool], labels: Container[str]) -> bool:
-    return any(on for label, on in switches.items() if label in labels)

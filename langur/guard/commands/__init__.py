@@ -25,9 +25,9 @@ def judge_command(
         strict: Block what would ask, and ask about ordinary writes.
         programs: The only programs that it may start.
     """
-    from langur.guard.commands.shell import Reading
+    from langur.guard.commands.shell import CommandWalker
 
-    return weigh(Reading(Path(folder or "."), programs).concerns(command), strict=strict)
+    return weigh(CommandWalker(Path(folder or "."), programs).concerns(command), strict=strict)
 
 
 def judge_sql(sql: str, *, strict: bool = False, maybe: bool = False) -> Decision:

@@ -26,6 +26,6 @@ def weigh(concerns: Iterable[Concern], *, strict: bool) -> Decision:
     """The verdict of the gravest concern."""
     kinds = list(_VERDICTS)
     ranked = sorted(concerns, key=lambda concern: kinds.index(concern.kind))
-    if not ranked or (verdict := _VERDICTS[ranked[0].kind][strict]) == "allow":
+    if not ranked or (verdict := _VERDICTS[ranked[0].kind][1 if strict else 0]) == "allow":
         return Decision("allow")
     return Decision(verdict, ranked[0].reason)

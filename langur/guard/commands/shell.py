@@ -29,7 +29,7 @@ _SUBSCRIPT = re.compile(r"\w\[[^\]]{0,200}(\$\(|`)")
 _ARITHMETIC = {"let", "declare", "typeset", "local", "unset", "read", "test", "[", "printf"}
 
 
-class ShellFindings(NamedTuple):
+class ShellOutcome(NamedTuple):
     """Where the shell is after success and after failure, and what was likely printed."""
 
     passed: ShellPlace
@@ -41,8 +41,8 @@ class ShellFindings(NamedTuple):
         return self.passed | self.failed
 
 
-class Reading:
-    """One reading of one command."""
+class CommandWalker:
+    """Gathers the concerns of one command."""
 
     def __init__(self, folder: Path, programs: Collection[str] | None) -> None:
         self._folder, self._programs = folder.resolve(), programs
@@ -73,7 +73,7 @@ class Reading:
         if self._steps > MAX_STEPS or self._depth > MAX_DEPTH:
             raise OverflowError
 
-    def _launch(self, launch: Launch) -> ShellFindings:
+    def _launch(self, launch: Launch) -> ShellOutcome:
         self._depth += 1
         start, programs = len(self._concerns), self._programs
         if launch.suspected:
@@ -89,7 +89,7 @@ class Reading:
         self._depth, self._programs = self._depth - 1, programs
         return outcome
 
-    def _script(self, script: str, place: ShellPlace, stdin: str) -> ShellFindings:
+    def _script(self, script: str, place: ShellPlace, stdin: str) -> ShellOutcome:
         self._spend(len(script) // 20 + 1)
         if not certain(script):
             self._unreadable("a shell runs text that is known only when it runs")
@@ -98,7 +98,7 @@ class Reading:
             self._unreadable("the command could not be parsed with certainty")
         return self._visit(root, place, stdin)
 
-    def _visit(self, node: Node, place: ShellPlace, stdin: str, redirects: Sequence[Node] = ()) -> ShellFindings:
+    def _visit(self, node: Node, place: ShellPlace, stdin: str, redirects: Sequence[Node] = ()) -> ShellOutcome:
         """The grammar hangs a last command's redirections on its whole list or pipeline, so they are handed down."""
         self._spend(1 + node.named_child_count // 2)
         parts = [child for child in node.named_children if child.type != "comment"]
@@ -113,10 +113,10 @@ class Reading:
                     last = self._visit(part, place, stdin, redirects if part == parts[-1] else ())
                     stdin = last.output
                 # Some shells run the last part in their own process.
-                return ShellFindings(place | last.passed, place | last.failed, stdin)
+                return ShellOutcome(place | last.passed, place | last.failed, stdin)
             case "negated_command" if parts:
                 inner = self._visit(parts[0], place, stdin, redirects)
-                return ShellFindings(inner.failed, inner.passed)
+                return ShellOutcome(inner.failed, inner.passed)
         own = [part for part in parts if part.type.endswith("_redirect")]
         parts = [part for part in parts if not part.type.endswith("_redirect")]
         stdin, arguments, sequels = self._redirect([*own, *redirects], place, stdin)
@@ -131,23 +131,23 @@ class Reading:
         return outcome
 
     def _chain(
-        self, left: ShellFindings, operator: str, node: Node, stdin: str, redirects: Sequence[Node] = ()
-    ) -> ShellFindings:
+        self, left: ShellOutcome, operator: str, node: Node, stdin: str, redirects: Sequence[Node] = ()
+    ) -> ShellOutcome:
         right = self._visit(node, left.passed if operator == "&&" else left.either, stdin, redirects)
         if operator == "&&":
-            return ShellFindings(right.passed, left.failed | right.failed)
-        return ShellFindings(left.passed | right.passed, right.failed)
+            return ShellOutcome(right.passed, left.failed | right.failed)
+        return ShellOutcome(left.passed | right.passed, right.failed)
 
-    def _compound(self, node: Node, parts: list[Node], place: ShellPlace, stdin: str) -> ShellFindings:
+    def _compound(self, node: Node, parts: list[Node], place: ShellPlace, stdin: str) -> ShellOutcome:
         match node.type:
             case "expansion" | "regex" | "word" | "extglob_pattern" | "string_content":
                 self._hidden(text(node), place)
-                return ShellFindings(place, place)
+                return ShellOutcome(place, place)
             case "command_substitution" if text(node).lstrip(" $").startswith("`"):
                 if BACKTICKS.sub("", text(node)).strip(" \t$"):
                     self._unreadable("the command's backticks could not be paired with certainty")
                 self._hidden(text(node), place)
-                return ShellFindings(place, place)
+                return ShellOutcome(place, place)
             case "variable_assignment":
                 self._assign(" ".join(expand([node], self._variables)), place)
             case "declaration_command" | "unset_command" | "test_command":
@@ -163,7 +163,7 @@ class Reading:
             after = self._sequence(parts, after | after.enter(UNKNOWN), stdin, sure=False)
         if node.type in ("subshell", "command_substitution", "process_substitution", "function_definition"):
             after = place
-        return ShellFindings(after, after)
+        return ShellOutcome(after, after)
 
     def _sequence(self, parts: list[Node], place: ShellPlace, stdin: str, *, sure: bool) -> ShellPlace:
         for part in parts:
@@ -254,17 +254,17 @@ class Reading:
     def _remember(self, name: str, value: str) -> None:
         self._variables[name] = value if len(value) <= 200 else f"{UNKNOWN} {UNKNOWN}"
 
-    def _command(self, parts: list[Node], place: ShellPlace, stdin: str) -> ShellFindings:
+    def _command(self, parts: list[Node], place: ShellPlace, stdin: str) -> ShellOutcome:
         words = expand([part for part in parts if part.type != "variable_assignment"], self._variables)
         self._sequence(parts, place, stdin, sure=False)
         return self._run(words, place, stdin)
 
-    def _run(self, words: list[str], place: ShellPlace, stdin: str) -> ShellFindings:
+    def _run(self, words: list[str], place: ShellPlace, stdin: str) -> ShellOutcome:
         self._spend(len(words))
         while words and (words[0] in _KEYWORDS or re.match(r"\w+=", words[0])):
             self._assign(words[0], place)
             words = words[1:]
-        outcome = ShellFindings(place, place)
+        outcome = ShellOutcome(place, place)
         if not words:
             return outcome
         name, rest = program_name(words[0]), words[1:]
@@ -285,9 +285,9 @@ class Reading:
                 for variable in rest:
                     self._variables.pop(variable, None)
             case "echo" | "printf":
-                outcome = ShellFindings(place, place, LIKELY + " ".join(split(rest, until=0).operands))
+                outcome = ShellOutcome(place, place, LIKELY + " ".join(split(rest, until=0).operands))
             case "cat" if not rest:
-                outcome = ShellFindings(place, place, LIKELY + stdin)
+                outcome = ShellOutcome(place, place, LIKELY + stdin)
         for effect in effects(words, place, stdin):
             match effect:
                 case Concern():
@@ -301,7 +301,7 @@ class Reading:
                     outcome = inner if name in ("command", "builtin", "time") else outcome
         if words[0] in self._functions:
             after = outcome.either | self._call(words[0], place, stdin)
-            outcome = ShellFindings(after, after)
+            outcome = ShellOutcome(after, after)
         return outcome
 
     def _identify(self, word: str, place: ShellPlace) -> None:
@@ -320,11 +320,11 @@ class Reading:
             self._unreadable(f"{show(path)} is run as code, and what it holds is known only when it runs")
         self._concerns.append(Concern("ordinary", f"the script {show(path)} is run, and is not read here"))
 
-    def _change_directory(self, name: str, words: list[str], place: ShellPlace) -> ShellFindings:
+    def _change_directory(self, name: str, words: list[str], place: ShellPlace) -> ShellOutcome:
         target = next(iter(split(words).operands), os.path.expanduser("~") if name == "cd" else UNKNOWN)
         after = place.enter(UNKNOWN if re.fullmatch(r"-|\+\d+", target) else target)
         exists = all(certain(path) and os.path.isdir(path) for path in after.directories)
-        return ShellFindings(after, after if exists else place)
+        return ShellOutcome(after, after if exists else place)
 
     def _call(self, name: str, place: ShellPlace, stdin: str) -> ShellPlace:
         if name in self._calling:
