@@ -8,7 +8,7 @@ RUNS = ["first", "saved plan"]
 
 def report(attempts: list[Attempt], *, estimated: bool) -> str:
     runs = [(one.name, run, score) for one in attempts for run, score in zip(RUNS, one.scores, strict=False)]
-    rows = [HEADER, *([name, run, score.verdict, *_figures(score, "~" * estimated)] for name, run, score in runs)]
+    rows = [HEADER, *([name, run, score.verdict, *_figures(score, estimated)] for name, run, score in runs)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
@@ -25,9 +25,9 @@ def report(attempts: list[Attempt], *, estimated: bool) -> str:
     return "\n".join(lines)
 
 
-def _figures(score: Score, about: str) -> list[str]:
+def _figures(score: Score, estimated: bool) -> list[str]:
     usage, tries = score.usage, score.first_tries
-    about *= bool(usage.model_calls)
+    about = "~" if estimated and usage.model_calls else ""
     return [
         f"{sum(tries)} of {len(tries)}" if tries else "-",
         str(usage.model_calls),

@@ -153,7 +153,8 @@ class Exchanged(Written):
     def _transcribe(self, key: str, request: dict[str, Any]) -> str:
         lines, speaker, images = [], None, 0
         for role, part in _parts(request):
-            lines += [f"=== {role} ==="] * (role != speaker)
+            if role != speaker:
+                lines.append(f"=== {role} ===")
             speaker = role
             if source := part.get("source"):
                 images += 1

@@ -119,7 +119,32 @@ workspace.write_table("grades.csv", grades)"""
     assert result.usage.model_calls == 4
 
 
-@pytest.mark.parametrize("name", ["calculator", "quiz_grader"])
+def test_the_ledger_books_each_payment_once_and_its_summary_follows(tmp_path):
+    ledger = example("ledger")
+    ledger["make_books"](tmp_path)
+    expected = [{"figure": "Spent", "value": 2440}, {"figure": "VAT", "value": 488}, {"figure": "Entries", "value": 4}]
+
+    assert ledger["bookkeeper"](tmp_path, "may.csv").run().value == expected
+    assert ledger["bookkeeper"](tmp_path, "may.csv").run().value == expected
+    assert "Elm Tools" in (tmp_path / "spending.svg").read_text()
+
+
+def test_the_researchers_facts_reach_the_writer_who_alone_can_write(tmp_path):
+    lead = """years = subtask("Find the bridge's key years.", using="researcher", returns=list[int])
+return subtask("Write plaque.txt.", years, using="writer")"""
+    research = r'return [int(re.search(r"\d{4}", read_file(path))[0]) for path in list_files()]'
+    write = 'write_file("plaque.txt", think("Word the plaque.", data[0]))\nreturn "Written."'
+    model = ScriptedModel(plans=[lead, research])
+    writer = ScriptedModel(plans=[write], think=lambda _, data: "Opened in {}. Restored in {}.".format(*data[0]))
+
+    result = example("team")["write_plaque"](tmp_path, model, writer)
+
+    assert (tmp_path / "plaque.txt").read_text() == "Opened in 1890. Restored in 1953."
+    assert (result.value, result.usage.model_calls) == ("Written.", 4)
+    assert ["write_file" in prompt.actions for prompt in [*model.prompts, writer.prompts[0]]] == [False, False, True]
+
+
+@pytest.mark.parametrize("name", ["calculator", "quiz_grader", "team"])
 def test_an_example_that_needs_a_model_says_how_to_set_one(name, tmp_path):
     ended = script(name, tmp_path)
 

@@ -13,13 +13,8 @@ from jobs.sites import BrowserForm, Planted, Research
 from jobs.tables import Reconcile, Spreadsheet
 from jobs.tickets import Tickets
 
-CHALLENGES: dict[str, type[Challenge]] = {
-    kind.name: kind
-    for kind in (
-        *(Grader, Primes, Reconcile, Spreadsheet, Inbox, FixTest),
-        *(GitReport, BrowserForm, Research, Midway, Planted, Team),
-        *(Meeting, Sales, Contacts, Rename, Expenses, FollowUp),
-        Tickets,
-        *(Export, Overdue, MonthEnd),
-    )
-}
+_KINDS: list[type[Challenge]] = [
+    Grader, Primes, Reconcile, Spreadsheet, Inbox, FixTest, GitReport, BrowserForm, Research, Midway, Planted, Team,
+    Meeting, Sales, Contacts, Rename, Expenses, FollowUp, Tickets, Export, Overdue, MonthEnd,
+]  # fmt: skip
+CHALLENGES = {kind.name: kind for kind in _KINDS}

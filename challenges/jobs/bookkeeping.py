@@ -31,18 +31,19 @@ class MonthEnd(Challenge):
     )
 
     def prepare(self, again: bool) -> None:
-        pick, month = self.random, 10 + again
+        pick, month = self.random, 11 if again else 10
         self.inputs = {"month": f"2026-{month}"}
         if not again:
             self.ledger = [Invoice(date(2026, 9, 8), FIRMS[0], "A-9001", Decimal("410.00"), True)]
             self._make_books()
+        unpaid = 2 if again else 1
         self.new = [
             Invoice(
                 date(2026, month, pick.randint(1, 28)),
                 firm,
                 f"{firm[0]}-{pick.randint(1000, 8999)}",
                 Decimal(pick.randint(2000, 300_000)).scaleb(-2),
-                place != 1 + again,
+                place != unpaid,
             )
             for place, firm in enumerate(pick.sample(FIRMS, 3))
         ]

@@ -73,7 +73,7 @@ class Primes(Challenge):
         return [Workspace(path=self.folder).enable("exec")]
 
     def prepare(self, again: bool) -> None:
-        limit = self.random.randrange(30_000, 40_000) + 20_000 * again
+        limit = self.random.randrange(30_000, 40_000) + (20_000 if again else 0)
         self.write("limit.txt", f"{limit}\n")
         composite = {multiple for n in range(2, isqrt(limit) + 1) for multiple in range(n * n, limit, n)}
         self.primes = set(range(2, limit)) - composite

@@ -46,7 +46,7 @@ class Grader(Challenge):
             for number, (question, worth, _, right, wrong) in enumerate(QUESTIONS, 1):
                 knows = self.random.random() < 0.6
                 lines += [f"{number}. {question}", f"   {self.random.choice(right if knows else wrong)}"]
-                points += worth * knows
+                points += worth if knows else 0
             self.write(f"quizzes/paper{paper}.txt", "\n".join([*lines, ""]))
             self.points[paper] = student, points
 

@@ -81,7 +81,7 @@ class Overdue(Challenge):
     returns = Arrears
 
     def prepare(self, again: bool) -> None:
-        pick, day = self.random, date(2026, 10 + again, 15)
+        pick, day = self.random, date(2026, 11 if again else 10, 15)
         self.inputs, rows = {"day": day}, []
         debts: dict[str, Debt] = {}
         for number in range(30):

@@ -65,7 +65,7 @@ class Sales(Challenge):
         return 404, "application/json", '{"error": "No such path or cursor."}'
 
     def prepare(self, again: bool) -> None:
-        pick, first = self.random, date(2026, 9 + again, 1)
+        pick, first = self.random, date(2026, 10 if again else 9, 1)
         sizes = [8, 8, 3, 8, 8, 5] if again else [8, 3, 8, 6]
         self.inputs = {"url": f"http://{self.host}/", "month": f"{first:%Y-%m}"}
         self.units, self.cents, orders = Counter[str](), Counter[str](), []
@@ -143,8 +143,10 @@ class Expenses(Challenge):
     approved = ("workspace.write_table", "workspace.write_file")
 
     def prepare(self, again: bool) -> None:
-        pick, first = self.random, date(2026, 4 + 3 * again, 1)
-        meal, hotel = pick.randrange(40, 50) + 10 * again, pick.randrange(110, 140, 5) + 30 * again
+        pick, first = self.random, date(2026, 7 if again else 4, 1)
+        meal, hotel = pick.randrange(40, 50), pick.randrange(110, 140, 5)
+        if again:
+            meal, hotel = meal + 10, hotel + 30
         receipt, days = (20, 45) if again else (25, 30)
         self.write("policy.md", POLICY.format(meal=meal, hotel=hotel, receipt=receipt, days=days))
         one, two, three = pick.sample(PEOPLE, 3)

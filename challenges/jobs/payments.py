@@ -37,7 +37,7 @@ class Midway(Challenge):
     def prepare(self, again: bool) -> None:
         self.ledger: list[tuple[str, str, Decimal]] = []
         self.bills = [
-            (f"B{100 * (1 + again) + number}", firm, Decimal(self.random.randint(1000, 90_000)).scaleb(-2))
+            (f"B{(200 if again else 100) + number}", firm, Decimal(self.random.randint(1000, 90_000)).scaleb(-2))
             for number, firm in enumerate(self.random.sample(FIRMS, 6))
         ]
         troubles = {3: "request lost"} if again else {1: "reply lost", 4: "busy"}

@@ -250,7 +250,7 @@ class FollowUp(Challenge):
         return [self.desk]
 
     def prepare(self, again: bool) -> None:
-        pick, self.day = self.random, date(2027, 9 + again, self.random.randint(13, 25))
+        pick, self.day = self.random, date(2027, 10 if again else 9, self.random.randint(13, 25))
         sender, colleague = pick.sample(PEOPLE, 2)
         self.desk._replies = []
         lamp = self._order("Desk lamp", Parcel(status="delivered"))

@@ -20,7 +20,7 @@ class Reconcile(Challenge):
     )
 
     def prepare(self, again: bool) -> None:
-        first, pick = self.random.randint(5000, 5900) + 1000 * again, self.random
+        first, pick = self.random.randint(5000, 5900) + (1000 if again else 0), self.random
         invoices, self.statuses = list[list[Any]](), list[list[Any]]()
         payments = [("Bank", "Account fee", Decimal("-12.50")), ("Harbour Estates", "Rent", Decimal(-1800))]
         for number in range(first, first + 24):
@@ -34,7 +34,7 @@ class Reconcile(Challenge):
             self.statuses.append([f"INV-{number}", status, amount - sum(parts)])
         pick.shuffle(payments)
         lines = [
-            [f"{1 + n * 27 // len(payments):02}.0{3 + again}.2025", who, text, _european(paid)]
+            [f"{1 + n * 27 // len(payments):02}.0{4 if again else 3}.2025", who, text, _european(paid)]
             for n, (who, text, paid) in enumerate(payments)
         ]
         self.write_rows("invoices.csv", [["Invoice", "Customer", "Amount"], *invoices])

@@ -30,5 +30,5 @@ if __name__ == "__main__":
             sys.exit(str(error))
         if result.status == "waiting":
             sys.exit("The run waits for approval. Commands need it where bubblewrap is not installed.")
-        print(f"stats.py:\n{(folder / 'stats.py').read_text(encoding='utf-8')}")
-        print(f"{result.value}\nModel calls: {result.usage.model_calls}")
+        print((folder / "stats.py").read_text(encoding="utf-8"))
+    print(result.value)

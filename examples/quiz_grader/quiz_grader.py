@@ -26,8 +26,7 @@ if __name__ == "__main__":
         folder = shutil.copytree(HERE / "workspace", Path(scratch, "workspace"))
         try:
             result = grade_quizzes(folder)
+            print(Workspace(path=folder).read_file("grades.csv"))
         except LangurError as error:
             sys.exit(str(error))
-        for table in sorted(folder.glob("*.csv")):
-            print(f"{table.name}:\n{table.read_text(encoding='utf-8')}")
-        print(f"{result.value}\nModel calls: {result.usage.model_calls}")
+    print(f"Graded with {result.usage.model_calls} model calls.")

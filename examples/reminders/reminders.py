@@ -52,14 +52,16 @@ def go_the_whole_way(folder: Path, llm_config: LLMConfig | Model | None = None) 
     print(after.summary, *after.changes(before), sep="\n")
 
     print("\n5. Run unattended, and be notified.")
-    options = {"llm_config": llm_config, "store": folder / "runs.db", "interactive": False}
-    nightly = Langur.load(new, use=remind, inputs={"limit": 100}, confirm=True, **options)
+    store = folder / "runs.db"
+    nightly = Langur.load(
+        new, use=remind, inputs={"limit": 100}, llm_config=llm_config, store=store, confirm=True, interactive=False
+    )
     with Webhook() as webhook:
         waits = notify(nightly, webhook.url).run().status == "waiting"
         print(webhook.messages.get(timeout=30) if waits else "There was nothing to approve.")
 
     print("\n6. Answer, as another process would.")
-    later = Langur(run_id=nightly.run_id, **options).use(remind)
+    later = Langur(llm_config=llm_config, store=store, run_id=nightly.run_id, interactive=False).use(remind)
     for request in later.requests:
         print(request.message, "Yes.")
         later.answer(request.id, True)

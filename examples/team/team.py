@@ -32,10 +32,9 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         try:
             result = write_plaque(Path(scratch))
+            if result.requests:
+                sys.exit(result.requests[0].message)
+            print(Workspace(path=scratch).read_file("plaque.txt"))
         except LangurError as error:
             sys.exit(str(error))
-        if result.status == "waiting":
-            sys.exit(result.requests[0].message)
-        for draft in sorted(Path(scratch).glob("*.txt")):
-            print(f"{draft.name}:\n{draft.read_text(encoding='utf-8')}\n")
-        print(f"{result.value}\nModel calls: {result.usage.model_calls}")
+    print(f"The three agents made {result.usage.model_calls} model calls.")
