@@ -11,6 +11,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import Context, copy_context
 from typing import ClassVar
 
 from langur.errors import LangurError, StoreError
@@ -130,7 +131,7 @@ class Journal:
             assert self.store
             self._cancel_planned_commit()
             self._group = _GroupCommit.of(self.store)
-            self._group.journals[self] = None
+            self._group.journals[self] = copy_context()
         return self._group
 
     def _cancel_planned_commit(self) -> None:
@@ -179,7 +180,8 @@ class _GroupCommit:
 
     def __init__(self, loop: asyncio.AbstractEventLoop, store: Store) -> None:
         self._key, self._store = (loop, id(store)), store
-        self.journals: dict[Journal, None] = {}  # in the order that they joined
+        # Each one's listeners are called in its own run's context, which holds that run's secrets and span.
+        self.journals: dict[Journal, Context] = {}
         self.ended: asyncio.Future[None] = loop.create_future()
         self._next[self._key] = self
         loop.call_soon(self._commit)
@@ -192,16 +194,16 @@ class _GroupCommit:
     def _commit(self) -> None:
         del self._next[self._key]
         self.ended.set_result(None)
-        journals = list(self.journals)
+        journals = dict(self.journals)
         for journal in journals:
             journal._cancel_planned_commit()
         if len(journals) > 1 and self._commit_together(journals):
             return
-        for journal in journals:  # each alone, so that one run's conflict stops no other
+        for journal, context in journals.items():  # each alone, so that one run's conflict stops no other
             with suppress(StoreError):  # the next checkpoint, or the end of the run, tries again and raises
-                journal.flush()
+                context.run(journal.flush)
 
-    def _commit_together(self, journals: list[Journal]) -> bool:
+    def _commit_together(self, journals: dict[Journal, Context]) -> bool:
         if not isinstance(self._store, BatchingStore):
             return False
         try:
@@ -213,5 +215,5 @@ class _GroupCommit:
         # All are brought up to date first, since a listener may reach into another of these runs.
         committed = [(journal, journal._take_committed()) for journal in journals]
         for journal, events in committed:
-            journal._announce_all(events)
+            journals[journal].run(journal._announce_all, events)
         return True

@@ -6,6 +6,7 @@ import sqlite3
 import threading
 import weakref
 from contextlib import closing
+from contextvars import ContextVar
 
 import pytest
 
@@ -62,6 +63,24 @@ def test_a_conflict_in_a_shared_commit_stops_only_its_own_run(tmp_path):
     assert (a.status, type(b), c.status) == ("done", Conflict, "done")
     assert sorted(calls) == ["a", "a", "b", "c", "c"]
     assert Langur(store=store, run_id="a").result.status == "done"
+
+
+def test_a_listener_hears_a_shared_commit_in_its_own_runs_context(tmp_path):
+    store, tenant, heard = SQLiteStore(tmp_path / "runs.db"), ContextVar("tenant"), set()
+
+    async def write() -> None:
+        pass
+
+    async def run_for(name):
+        tenant.set(name)
+        await Langur(plan="write()", store=store).use(write).on(lambda _: heard.add((name, tenant.get()))).arun()
+
+    async def main():
+        await asyncio.gather(run_for("a"), run_for("b"))
+
+    asyncio.run(main())
+
+    assert heard == {("a", "a"), ("b", "b")}
 
 
 def test_a_read_is_stored_and_announced_while_the_run_is_busy_with_the_next(tmp_path):
