@@ -1,7 +1,5 @@
 """Asking the model for a plan."""
 
-import ast
-from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
@@ -12,10 +10,10 @@ from langur.errors import PlanError
 from langur.graph.nodes import TaskNode
 from langur.llm.model import PlanPrompt
 from langur.llm.replies import read_plan
-from langur.plan.compiler.instructions import Invoke, Program
 from langur.runtime.context import Run
 from langur.runtime.inputs import input_types, spell_input
 from langur.runtime.review import check_calls, first_blocked
+from langur.workers.mistakes import refuse_mistakes
 from langur.workers.model_calls import call_model, collect_overviews
 
 
@@ -63,43 +61,7 @@ async def write_plan(run: Run, task: TaskNode, prompt: PlanPrompt) -> str:
             raise
         if blocked:
             raise blocked[0]
-        if _answer_is_wanted(run, task) and _forgets_its_answer(run.plans.compile(task, plan)):
-            raise PlanError("The plan works something out and then drops it. End it with `return` and the answer.")
-        if _invents_its_answer(run.plans.compile(task, plan)):
-            raise PlanError("The plan drops what it reads, and returns a fixed value. Compute that from what it reads.")
+        refuse_mistakes(run, task, plan)
         return plan
 
     return str(await call_model(run, task, task.id, prompt, read, reusable=bool(task.step) and not prompt.breakdown))
-
-
-def _answer_is_wanted(run: Run, task: TaskNode) -> bool:
-    if task.step is None:
-        return True
-    step = run.graph.step(task.step)
-    parent = run.graph.task(step.task)
-    sites = run.plans.compile(parent, parent.plan or "").sites
-    return any(site.result_used and parent.prefix + site.id in (step.id, step.parent) for site in sites)
-
-
-def _forgets_its_answer(program: Program) -> bool:
-    """Whether it never returns, and either changes nothing or ends by working something out."""
-    if "return" in program.effects.exits or not program.body:
-        return False
-    if (last := program.body[-1]).effects.exits:  # a check, whose answer is that the run did not fail
-        return False
-    ends_with_value = last.site.effect == "pure" if isinstance(last, Invoke) else not last.effects.calls
-    return ends_with_value or not program.effects.writes
-
-
-def _invents_its_answer(program: Program) -> bool:
-    """Whether it only reads, keeps no result, and returns figures or records that it spells out.
-
-    A text or a bool may just say that the reads worked.
-    """
-    if not program.sites or any(site.effect != "read" or site.result_used for site in program.sites):
-        return False
-    match [node for node in ast.walk(ast.parse(program.text)) if isinstance(node, ast.Return)]:
-        case [ast.Return(ast.expr() as value)]:
-            with suppress(ValueError, TypeError):
-                return not isinstance(ast.literal_eval(value), str | bool | None)
-    return False

@@ -182,22 +182,3 @@ def test_optional_cannot_make_a_success_look_like_a_failure():
         run("return optional(close(1)) is None", close)
     with pytest.raises(RunFailed, match="Use try and except"):
         run("return optional(untyped(1)) is None", untyped)
-
-
-@pytest.mark.parametrize("forgetful", ["total = same(2) + 1", "same(3)", "note(1)\ntotal = 3"])
-def test_a_models_plan_that_drops_its_answer_is_sent_back(forgetful):
-    model = ScriptedModel(plans=[forgetful, "return 3"])
-    assert Langur("Add up", llm_config=model).use(*World().actions()).run().value == 3
-
-
-@pytest.mark.parametrize(
-    ("answer", "expected"),
-    [("8", 7), ('{"lines": 8}', 7), ('["a"]', 7), ('"It is there"', "It is there"), ("True", True)],
-)
-def test_a_models_plan_that_drops_its_reads_cannot_return_made_up_figures(answer, expected):
-    @action(effect="read")
-    def count_lines() -> int:
-        return 7
-
-    model = ScriptedModel(plans=[f"count_lines()\nreturn {answer}", "return count_lines()"])
-    assert Langur("Count", llm_config=model).use(count_lines).run().value == expected

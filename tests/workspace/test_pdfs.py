@@ -187,7 +187,9 @@ def test_a_sign_that_its_font_calls_a_digit_is_never_read_as_one(workspace, root
     writer = pypdf.PdfWriter(clone_from=root / "a.pdf")
     (names := DecodedStreamObject()).set_data(b"2 beginbfchar <5F> <0032> <3D> <0035> endbfchar")
     fonts = (font.get_object() for font in writer.pages[0]["/Resources"]["/Font"].values())
-    next(font for font in fonts if font["/BaseFont"] == "/Courier")[NameObject("/ToUnicode")] = writer._add_object(names)
+    next(font for font in fonts if font["/BaseFont"] == "/Courier")[NameObject("/ToUnicode")] = writer._add_object(
+        names
+    )
     writer.write(root / "a.pdf")
 
     text, mark = workspace.read_file("a.pdf").splitlines()
