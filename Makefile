@@ -57,4 +57,6 @@ $(BIN)/pip:
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) -e ".[all,dev]"
+	@# JupyterLab brings this along. Nothing here needs it, and it adds over a second to each import of jsonschema.
+	$(BIN)/pip uninstall --quiet --yes rfc3987-syntax
 	@touch $@ .venv/.core
