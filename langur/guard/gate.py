@@ -6,10 +6,10 @@ import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, NamedTuple, TypeVar, overload
 
 from langur.errors import Blocked, LangurError
 from langur.guard.alerts import Alert, Alerts
@@ -25,11 +25,20 @@ from langur.guard.store import GuardStore, Ledger, MemoryGuardStore
 from langur.guard.webhook import Slack, Webhook
 from langur.guard.wrapping import Cost, gated
 from langur.system.terminal import at_terminal
-from langur.system.threads import in_thread, run_sync
+from langur.system.threads import Batcher, run_sync
 
 F = TypeVar("F", bound=Callable[..., Any])
 _HOUR = 3600 * 10**9
 _NOBODY = ApprovalReply(False, "There is no approver and no terminal to ask.")
+
+
+class _Pending(NamedTuple):
+    """A call that is to be decided, booked and audited."""
+
+    ruling: Ruling
+    fields: dict[str, Any]  # of its audit entry, masked in the caller's context
+    reply: ApprovalReply | None
+    unasked: ApprovalReply | None  # the reply if one turns out to be needed
 
 
 class Guard:
@@ -211,28 +220,40 @@ class Guard:
     async def _asettle(self, ruling: Ruling, reply: ApprovalReply | None, unasked: ApprovalReply | None) -> Decision:
         if isinstance(self.store, MemoryGuardStore):  # the one store that never waits
             return self._settle(ruling, reply, unasked)
-        return await in_thread(self._settle, ruling, reply, unasked)
+        return await self._batcher.call(_Pending(ruling, _audit_fields(ruling), reply, unasked))
+
+    @cached_property
+    def _batcher(self) -> Batcher[_Pending, Decision]:
+        return Batcher(self._settle_all)
 
     def _settle(self, ruling: Ruling, reply: ApprovalReply | None, unasked: ApprovalReply | None = None) -> Decision:
-        """Decide, book and audit in one transaction. `unasked` is the reply if one turns out to be needed."""
-        fields = _audit_fields(ruling)
+        return self._settle_all([_Pending(ruling, _audit_fields(ruling), reply, unasked)])[0]
+
+    def _settle_all(self, calls: list[_Pending]) -> list[Decision]:
+        """Decide, book and audit each call in turn, all in one transaction."""
         with self.store.transaction(write=True) as ledger:
-            now = time.time_ns()
-            meters = Meters(ledger, self.policies, ruling.call, now)
-            decision = self._decide(ruling, reply, meters, ledger, now)
-            if decision.verdict == "ask" and unasked:
-                decision = _replied(decision, unasked)
-            if decision.verdict == "allow":
-                meters.count_call()
-                meters.charge()
-            if decision.verdict == "allow" and reply and reply.for_an_hour:
-                ledger.put(_hour_key(ruling), str(now + _HOUR))
-            cost = float(ruling.call.cost) if decision.verdict == "allow" else 0
-            found = {"outcome": decision.outcome, "reason": decision.reason, "policy": decision.policy, "cost": cost}
-            fields |= {key: value for key, value in found.items() if value}
-            append(ledger, now, fields)
-        if self._alerts and decision.outcome not in ("allowed", "approved"):
-            self._alerts.send(fields)
+            decisions = [self._record(pending, ledger) for pending in calls]
+        for pending, decision in zip(calls, decisions, strict=True):
+            if self._alerts and decision.outcome not in ("allowed", "approved"):
+                self._alerts.send(pending.fields)
+        return decisions
+
+    def _record(self, pending: _Pending, ledger: Ledger) -> Decision:
+        ruling, fields, reply, unasked = pending
+        now = time.time_ns()
+        meters = Meters(ledger, self.policies, ruling.call, now)
+        decision = self._decide(ruling, reply, meters, ledger, now)
+        if decision.verdict == "ask" and unasked:
+            decision = _replied(decision, unasked)
+        if decision.verdict == "allow":
+            meters.count_call()
+            meters.charge()
+        if decision.verdict == "allow" and reply and reply.for_an_hour:
+            ledger.put(_hour_key(ruling), str(now + _HOUR))
+        cost = float(ruling.call.cost) if decision.verdict == "allow" else 0
+        found = {"outcome": decision.outcome, "reason": decision.reason, "policy": decision.policy, "cost": cost}
+        fields |= {key: value for key, value in found.items() if value}
+        append(ledger, now, fields)
         return decision
 
     def _decide(

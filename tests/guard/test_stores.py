@@ -60,6 +60,21 @@ def test_limits_hold_across_threads_and_guards(guard_store):
     assert [entry.number for entry in guards[0].audit.entries(last=2)] == [199, 200]
 
 
+def test_calls_that_come_together_each_get_their_own_verdict_and_entry(guard_store):
+    guard = guarded(guard_store, deny="wipe", rate_limit={"max": 5})
+    calls = [Call("wipe" if n % 2 else "read", {"n": n}) for n in range(40)]
+
+    async def admit_all():
+        return await asyncio.gather(*map(guard.admit, calls))
+
+    outcomes = [decision.outcome for decision in asyncio.run(admit_all())]
+
+    assert outcomes[1::2] == ["denied"] * 20 and outcomes.count("allowed") == 5
+    assert guard.audit.verify() and {entry.arguments["n"]: entry.outcome for entry in guard.audit} == dict(
+        enumerate(outcomes)
+    )
+
+
 def test_limits_agree_with_counting_by_hand(guard_store, clock):
     rates = [{"max": 3, "per": {"seconds": 30_000.5}}, {"max": 20, "per": "week"}]
     guard, done = guarded(guard_store, rate_limit=rates, budget={"max_spend": 9, "period": "day"}), []
