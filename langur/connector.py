@@ -63,6 +63,9 @@ class Connector(BaseModel):
     off_by_default: ClassVar[tuple[str, ...]] = ()
     """The tags and action names that are offered only after `enable`."""
 
+    stateless: ClassVar[bool] = False
+    """Whether a new instance can always take over in mid-run. If so, a run that sleeps lets go of this one."""
+
     name: str = ""
     """What plans call it. By default, the class's name in snake case."""
     _switches: dict[str, bool] = PrivateAttr(default_factory=dict)

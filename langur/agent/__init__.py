@@ -17,6 +17,8 @@ from langur.agent.trials import check_plan
 from langur.agent.undo import undo_run
 from langur.agent.work import Work
 from langur.behavior import AgentBehavior, Execute, Plan, Task, Worker
+from langur.catalog import plan_name
+from langur.connector import Connector
 from langur.data.results import ResultType
 from langur.data.secret import Secret
 from langur.errors import Conflict, LangurError, LoadError
@@ -301,7 +303,7 @@ class Langur(Generic[ValueT]):
         """Put the run in its store without running it, for another process to take up."""
         if self._state.store is None:
             raise LangurError("This agent has no store. Give it store=.")
-        with self._state.owning():
+        with self._state.owning(if_stored=True):  # only one can create a run, so that needs no owner
             self._work.require_task()
             self._state.begin()
         return self
@@ -335,6 +337,13 @@ class Langur(Generic[ValueT]):
     def confirms(self) -> bool:
         """Whether it writes nothing until a person has approved a preview: `Langur(confirm=True)`."""
         return bool(self._state.options.confirm)
+
+    @property
+    def stateful_connectors(self) -> list[Connector]:
+        """The connectors that this run has called and that are not `stateless`. A later process starts them anew."""
+        called = {step.action.partition(".")[0] for step in self.graph.steps() if step.started}
+        called |= {step.action.partition(".")[0] for task in self.graph.tasks() for step in task.earlier.values()}
+        return [one for one in self._state.components.connectors if not one.stateless and plan_name(one.name) in called]
 
     @property
     def requests(self) -> list[Request]:

@@ -114,7 +114,7 @@ async def run_once(
         raise
     finally:
         run.journal.emit(RunStopped(status, run.budget.elapsed))
-        run.journal.flush()
+        await run.journal.commit()
     if status == "done" and result.errors:
         log.warning("The run is %s. See Result.errors.", result.summary)
     if status == "waiting" and result.requests:

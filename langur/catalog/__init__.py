@@ -3,7 +3,7 @@
 import keyword
 import re
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 from langur.actions import Action
@@ -13,6 +13,7 @@ from langur.connector import Connector
 from langur.errors import LangurError, did_you_mean
 
 
+@lru_cache(maxsize=4096)
 def plan_name(name: str) -> str:
     """Return a name as a plan can spell it: `list-issues` becomes `list_issues`."""
     parts = (re.sub(r"\W|^(?=\d)|^$", "_", part) for part in name.split("."))

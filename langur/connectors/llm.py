@@ -5,6 +5,8 @@ from langur.connector import Connector, action
 class LLM(Connector):
     """The agent's own model."""
 
+    stateless = True
+
     @action(effect="pure")
     async def think(self, ctx: ActionContext, instruction: str | None = None) -> str:
         """Follow the instruction, or else the comment on this line, given the task and all earlier results."""

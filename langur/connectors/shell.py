@@ -18,6 +18,8 @@ from langur.errors import NotDone
 class Shell(Connector):
     """A shell in one folder."""
 
+    stateless = True
+
     path: Path
     """The folder, which must exist."""
     programs: list[str] | None = None

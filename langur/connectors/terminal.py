@@ -10,6 +10,8 @@ from langur.system.terminal import printable, terminal
 class Terminal(Connector):
     """The user's terminal."""
 
+    stateless = True
+
     @action(tags=["output", "deliver"], idempotent=True)
     def output(self, content: Any) -> None:
         """Show any value to the user."""

@@ -63,6 +63,8 @@ def _own_file(settings: dict[str, Any]) -> Path:
 class Memory(Connector):
     """Notes that last from one run to the next, found by meaning."""
 
+    stateless = True
+
     path: Path = Field(default_factory=_own_file)
     """The file that holds the notes. Threads and processes may share it."""
     model: str | Path = "Xenova/all-MiniLM-L6-v2"

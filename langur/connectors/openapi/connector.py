@@ -45,6 +45,8 @@ MAX_PAGES = 1000
 class OpenAPI(Markable, HttpConnector):
     """An HTTP API. Each action is one request, and gives the body of the reply. An error status raises."""
 
+    stateless = True
+
     spec: Path | str | dict[Any, Any] = Field(repr=False)
     """The OpenAPI 3.0 or 3.1 document: a path, a URL or a dict."""
     base_url: str | None = None

@@ -27,6 +27,7 @@ class SQL(Connector):
     AND id IN :ids", {"city": city, "ids": [1, 2]}). Never build SQL from data. Filter, join and sum in SQL.
     """
 
+    stateless = True
     model_config = ConfigDict(hide_input_in_errors=True)
 
     url: Path | str | Secret = Field(default_factory=lambda: Secret("DATABASE_URL"), repr=False)

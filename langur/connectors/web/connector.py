@@ -73,6 +73,8 @@ class Found(TypedDict):
 class Web(HttpConnector):
     """Web pages and JSON APIs."""
 
+    stateless = True
+
     apis: list[Api] = Field(default_factory=list)
     """The APIs that get credentials. Each has a `url`, and a bearer `token` or `headers`."""
     tavily_key: str | Secret | None = Field(default=None, repr=False)

@@ -45,6 +45,7 @@ class SearchHit(TypedDict):
 class Workspace(Connector):
     """The files in one folder. Paths are relative to it."""
 
+    stateless = True
     off_by_default: ClassVar[tuple[str, ...]] = ("exec",)
 
     path: Path | str
