@@ -20,6 +20,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy examples/*/*.py challenges/*.py
 	$(BIN)/lint-imports
 
 # Fails on a link to a page or a heading that does not exist.
