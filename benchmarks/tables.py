@@ -18,6 +18,7 @@ from langur.connectors import Workspace
 HEADER = ["invoice", "vendor", "total", "due"]
 COLUMNS = {"vendor": "text", "total": "number", "due": "date"}
 CASES = [("table.csv", 100_000), ("table.csv", 5_550_000), ("table.xlsx", 100_000)]
+CALLS = {"no columns": None, "three typed columns": COLUMNS, "with decimals": COLUMNS | {"total": "decimal"}}
 
 
 def invoices(count: int) -> Iterator[tuple[int, str, float, date]]:
@@ -45,21 +46,23 @@ def cpu_seconds() -> float:
     return sum(sum(process.cpu_times()[:4]) for process in [me, *me.children()])
 
 
-def measure(path: Path) -> None:
+def measure(path: Path, call: str) -> None:
     workspace = Workspace(path=path.parent)
     started, used = time.perf_counter(), cpu_seconds()
-    rows = workspace.read_table(path.name, COLUMNS)
+    rows = workspace.read_table(path.name, CALLS[call])
     seconds, cpu = time.perf_counter() - started, cpu_seconds() - used
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     size = path.stat().st_size / 2**20
-    print(f"{path.suffix}, {len(rows):,} rows, {size:.0f} MB: {seconds:.1f} s ({cpu:.1f} s of CPU), peak {peak:.0f} MB")
+    print(f"{path.suffix}, {len(rows):,} rows, {size:.0f} MB, {call}: ", end="")
+    print(f"{seconds:.1f} s ({cpu:.1f} s of CPU), peak {peak:.0f} MB")
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        measure(Path(sys.argv[1]))
+        measure(Path(sys.argv[1]), sys.argv[2])
     else:
         with TemporaryDirectory() as scratch:
             for name, count in CASES:
                 make(Path(scratch, name), count)
-                subprocess.run([sys.executable, __file__, Path(scratch, name)], check=True)
+                for call in CALLS:
+                    subprocess.run([sys.executable, __file__, Path(scratch, name), call], check=True)

@@ -1,5 +1,6 @@
 import csv
 import random
+from decimal import Decimal
 
 import pytest
 
@@ -174,6 +175,43 @@ def test_a_doubtful_value_is_named_with_its_place_and_the_fix(workspace, put, ki
 def test_a_broken_table_is_refused_rather_than_misread(workspace, put, text, message):
     with pytest.raises(NotDone, match=message):
         workspace.read_table(put("a.csv", text), COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells", "values"),
+    [
+        ("decimal", ["1234.50", "7", "", "12345678901234567.89"], ["1234.50", "7", None, "12345678901234567.89"]),
+        ("decimal", ["1.234,50 €", "(0,10)", "12,-", "7,5%"], ["1234.50", "-0.10", "12.00", "0.075"]),
+        ("decimal_comma", ["15.000"], ["15000"]),
+        ("decimal_point", ["15.000"], ["15.000"]),
+    ],
+)
+def test_a_decimal_keeps_every_digit(workspace, put, kind, cells, values):
+    assert repr(column(workspace, put, kind, *cells)) == repr([value and Decimal(value) for value in values])
+
+
+def test_a_doubtful_decimal_is_a_question(workspace, put):
+    with pytest.raises(NotDone, match=r'"decimal_point" for 15\.000 or "decimal_comma" for 15000'):
+        column(workspace, put, "decimal", "15.000")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "item,sum due\na,1234.50\nb,1234.5\nc,3\nTotal,2472.00\n"),
+        ("a.jsonl", '{"sum due": 1234.50}\n{"sum due": 1234.5}\n{"sum due": 3}'),
+        ("a.yaml", "- sum due: 1234.50\n- sum due: 1234.5\n- sum due: 3"),
+    ],
+)
+def test_a_plan_writes_decimals_back_as_they_were(workspace, root, put, run, name, text):
+    run(f'write_table("b.csv", read_table("{put(name, text)}", {{"sum due": "decimal"}}))', workspace)
+    assert (root / "b.csv").read_text() == "sum due\n1234.50\n1234.5\n3\n"
+
+
+def test_the_decimals_of_a_workbook_are_the_numbers_that_it_shows(workspace):
+    workspace.write_table("a.xlsx", [{"n": 0.1 + 0.2}, {"n": Decimal("19.99")}, {"n": 5}])
+    read = [row["n"] for row in workspace.read_table("a.xlsx", {"n": "decimal"})]
+    assert repr(read) == repr([Decimal("0.3"), Decimal("19.99"), Decimal(5)])
 
 
 def test_rows_above_a_gap_are_not_dropped_as_a_title(workspace, put):

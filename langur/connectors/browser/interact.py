@@ -17,6 +17,7 @@ from langur.connectors.browser.recovery import ActionOutcome, Recover
 from langur.connectors.browser.targets import TargetMissing
 from langur.connectors.browser.window import Window
 from langur.connectors.workspace.folder import PRIVATE, Folder, about, check_size
+from langur.connectors.workspace.folder_editor import FolderEditor
 from langur.data.secret import redact
 from langur.data.texts import brief
 from langur.errors import NotDone
@@ -145,7 +146,7 @@ class PageWriter:
             fetched = Path(await (await started.value).path())
             try:
                 check_size(fetched.stat().st_size)
-                folder.write(path, fetched.read_bytes(), marked=True)
+                FolderEditor(folder).write(path, fetched.read_bytes(), marked=True)
             except (OSError, ValueError) as error:
                 raise self._window.failure(f"{path} was fetched, but not saved: {error}") from None
             finally:

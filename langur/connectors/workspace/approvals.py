@@ -12,7 +12,7 @@ from langur.connectors.workspace.formats import split_attachment
 _PATHS = ("path", "pattern", "source", "destination")
 _OVERWRITING = {"write_file", "write_json", "write_table", "write_chart", "edit_file", "set_cells"}
 _APPENDING = {"append_file", "append_rows"}
-_READING = {"read_file", "read_image", "read_json", "read_table"}
+FILE_READS = {"read_file", "read_image", "read_json", "read_table"}
 
 
 def reasons_to_ask(
@@ -38,18 +38,18 @@ def may_be_marked(folder: Folder, action: str, arguments: Mapping[str, Any]) -> 
         return False
     with suppress(OSError, ValueError):  # The action itself will fail.
         path, pattern = arguments.get("path"), arguments.get("pattern", "**/*")
-        if action in _READING and isinstance(path, str):
+        if action in FILE_READS and isinstance(path, str):
             return folder.is_marked(split_attachment(path)[0])
         if action in ("list_files", "search_files") and isinstance(pattern, str):
             return any(name in folder.marks or folder.is_marked(name) for name in folder.matching(pattern))
-        if action in {*_READING, "list_files", "search_files", "run_python"}:
+        if action in {*FILE_READS, "list_files", "search_files", "run_python"}:
             return bool(folder.marks.paths)
     return False
 
 
 def _reasons_for_path(folder: Folder, action: str, path: str) -> Iterator[str]:
     with suppress(OSError, ValueError):  # The action itself will refuse such a path.
-        if folder.is_private(path) or (action in _READING and folder.is_private(split_attachment(path)[0])):
+        if folder.is_private(path) or (action in FILE_READS and folder.is_private(split_attachment(path)[0])):
             yield f"untrusted data names {path[:200]!r}, which is hidden or may hold keys"
         elif action in _OVERWRITING and folder.exists(path):
             yield f"untrusted data chooses {path[:200]!r}, which exists, to overwrite"

@@ -7,10 +7,21 @@ from decimal import Decimal
 from typing import Literal, NoReturn
 
 from langur.connectors.workspace.dates import read_date
-from langur.connectors.workspace.numbers import CURRENCY, PLAIN, exact_number, plain_value, read_number
+from langur.connectors.workspace.numbers import CURRENCY, PLAIN, exact_number, plain_value, read_decimal, read_number
 from langur.connectors.workspace.sheet import Cell, Row
 
-Kind = Literal["text", "number", "date", "number_point", "number_comma", "date_dmy", "date_mdy"]
+Kind = Literal[
+    "text",
+    "number",
+    "decimal",
+    "date",
+    "number_point",
+    "number_comma",
+    "decimal_point",
+    "decimal_comma",
+    "date_dmy",
+    "date_mdy",
+]
 Value = Cell | None
 
 # The accounting format shows nothing as a dash beside its currency.
@@ -52,8 +63,17 @@ def _number_readings(cell: Cell) -> tuple[Value, Value]:
     return read_number(cell) if isinstance(cell, str) else (cell, cell)
 
 
+def _decimal_readings(cell: Cell) -> tuple[Value, Value]:
+    return read_decimal(cell) if isinstance(cell, str) else (cell, cell)
+
+
+def is_amount(kind: Kind) -> bool:
+    return kind.startswith(("number", "decimal"))
+
+
 NOTATIONS = {
     "number": Notation(("number_point", "number_comma"), _number_readings, _implies_point),
+    "decimal": Notation(("decimal_point", "decimal_comma"), _decimal_readings, _implies_point),
     "date": Notation(("date_dmy", "date_mdy"), lambda cell: read_date(str(cell)), _implies_day_first),
 }
 
@@ -81,11 +101,16 @@ class Column:
         for cell, reading in readings.items():
             if reading[style] is None:
                 self._refuse(cell, f'is not a {kind}. Correct it, or read the column as "text".')
-        if noun == "number":
+        if is_amount(kind):
             self._check_one_currency(list(readings))
         elif kind == "date":
             self._check_year_is_last(list(readings))
-        return [readings[cell][style] if cell in readings else None for cell in self.cells]
+        values = [readings[cell][style] if cell in readings else None for cell in self.cells]
+        if noun == "decimal":  # 1.5 and 1.50 are one key of the readings, so a stored number is taken from its cell.
+            for index, cell in enumerate(self.cells):
+                if not isinstance(cell, str) and values[index] is not None:
+                    values[index] = Decimal(str(cell))
+        return values
 
     def _style(self, notation: Notation, readings: dict[Cell, tuple[Value, Value]]) -> int:
         telling: dict[int, Cell] = {}

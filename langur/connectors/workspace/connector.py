@@ -20,6 +20,7 @@ from langur.connectors.workspace.charts import ChartKind, chart_bytes
 from langur.connectors.workspace.columns import Kind
 from langur.connectors.workspace.disks import LocalDisk, RemoteDisk
 from langur.connectors.workspace.folder import Folder, about
+from langur.connectors.workspace.folder_editor import FolderEditor
 from langur.connectors.workspace.formats import HTML, Content, split_attachment
 from langur.connectors.workspace.overview import describe
 from langur.connectors.workspace.table import read_records
@@ -112,7 +113,7 @@ class Workspace(Connector):
 
     def undo(self, run_id: str) -> list[str]:
         try:
-            return self._folder().undo(run_id)
+            return self._editor().undo(run_id)
         except OSError as error:
             raise LangurError(f"The undo in {self.path} stopped: {error}. Fix that, and undo again.") from error
 
@@ -166,17 +167,22 @@ class Workspace(Connector):
     ) -> list[dict[str, Any]]:
         """The rows of a CSV, workbook, JSON, YAML, HTML or parquet table. Without `columns`, every cell is text.
 
-        Prefer `columns={"vendor": "text", "total": "number", "due": "date"}`: it picks columns, reads local
-        formats and drops (sub)total rows. Dates become YYYY-MM-DD; an empty number or date is None.
+        Prefer `columns={"vendor": "text", "total": "decimal", "due": "date"}`: it picks columns, reads local
+        formats and drops (sub)total rows. Money is "decimal" (a Decimal). Dates are YYYY-MM-DD.
+        An empty number or date is None.
         """
-        return self._read(path, lambda content: read_records(content.sheets(sheet), columns, sheet, doubtful_totals))
+        content, marked = self._open(path)
+        with about(path, untrusted=marked):
+            sheets = content.sheets(sheet)
+            del content  # The rows of a large file need the memory of its bytes.
+            return untrusted_if(marked, read_records(sheets, columns, sheet, doubtful_totals))
 
     @action(effect="write", tags=WRITE, idempotent=True)
     def write_file(self, path: str, content: str) -> None:
         """Create or replace a text file, making folders as needed."""
         with about(path):
             output.check_text(path, content)
-            self._folder().write(path, content.encode())
+            self._editor().write(path, content.encode())
 
     @action(effect="write", tags=WRITE)
     def append_file(self, path: str, content: str) -> None:
@@ -199,9 +205,9 @@ class Workspace(Connector):
         with about(path):
             change = partial(output.with_table, path, records=rows, columns=columns, sheet=sheet)
             if output.is_workbook(path):
-                self._folder().update(path, change, create=True, sheet=sheet or "")
+                self._editor().update(path, change, create=True, sheet=sheet or "")
             else:
-                self._folder().write(path, change(b""))
+                self._editor().write(path, change(b""))
 
     @action(effect="write", tags=WRITE)
     def append_rows(self, path: str, rows: list[dict[str, Any]], sheet: str | None = None) -> None:
@@ -213,7 +219,7 @@ class Workspace(Connector):
     def set_cells(self, path: str, cells: dict[str, Any], sheet: str | None = None) -> None:
         """Set values, not formulas, in a workbook: `{"B2": 5}`."""
         with about(path):
-            self._folder().update(path, lambda data: output.with_cells(path, data, cells, sheet))
+            self._editor().update(path, lambda data: output.with_cells(path, data, cells, sheet))
 
     @action(effect="write", tags=WRITE, idempotent=True)
     def write_chart(
@@ -227,26 +233,26 @@ class Workspace(Connector):
     ) -> None:
         """Draw a .png or .svg chart. `x` and `y` are keys of the rows."""
         with about(path):
-            self._folder().write(path, chart_bytes(path, rows, kind, x, y, title))
+            self._editor().write(path, chart_bytes(path, rows, kind, x, y, title))
 
     @action(effect="write", tags=WRITE)
     def edit_file(self, path: str, old: str, new: str) -> None:
         """Replace `old`, which must occur exactly once in a text file, with `new`."""
         with about(path):
             output.check_text(path, new)
-            self._folder().update(path, lambda data: editing.edit(data, old, new, self.code_page))
+            self._editor().update(path, lambda data: editing.edit(data, old, new, self.code_page))
 
     @action(effect="write", tags=WRITE)
     def move_file(self, source: str, destination: str) -> str:
         """Move or rename a file and return its new path. Never overwrites. End a folder's name with `/`."""
         with about(source):
-            return self._folder().move(source, destination)
+            return self._editor().move(source, destination)
 
     @action(effect="write", tags=WRITE, destructive=True)
     def delete_file(self, path: str) -> None:
         """Delete one file."""
         with about(path):
-            self._folder().delete(path)
+            self._editor().delete(path)
 
     @action(effect="write", tags=["exec"])
     async def run_python(
@@ -261,23 +267,31 @@ class Workspace(Connector):
         return await Sandbox(Path(self.path)).run(python.COMMAND, timeout, python.script_input(code, inputs or {}))
 
     def _folder(self) -> Folder:
-        """Return the folder as the running step sees it, if there is one."""
-        disk = self._remote or LocalDisk(Path(self.path))
-        if (step := current_step()) is None:
-            return Folder(disk, self.read_only)
-        return Folder(disk, self.read_only, UndoLog(disk, step.run_id), step.tainted, self.name)
+        return Folder(self._remote or LocalDisk(Path(self.path)), self.name)
+
+    def _editor(self) -> FolderEditor:
+        """Return an editor that records its changes for the running step, if there is one."""
+        folder, step = self._folder(), current_step()
+        if step is None:
+            return FolderEditor(folder, self.read_only)
+        return FolderEditor(folder, self.read_only, UndoLog(folder.disk, step.run_id), step.tainted)
 
     def _append(self, path: str, change: Callable[[bytes], bytes]) -> None:
-        self._folder().update(path, change, create=True, only_adds=True)
+        self._editor().update(path, change, create=True, only_adds=True)
 
     def _read(self, path: str, parse: Callable[[Content], T]) -> T:
-        folder = self._folder()
+        content, marked = self._open(path)
+        with about(path, untrusted=marked):  # An error may quote the file.
+            return untrusted_if(marked, parse(content))
+
+    def _open(self, path: str) -> tuple[Content, bool]:
+        """Return a file or an attachment, and whether it is marked as untrusted."""
         file, attachment = split_attachment(path)
         with about(path):
-            data, marked = folder.read_for_plan(file)
-        with about(path, untrusted=marked):  # An error may quote the file.
+            data, marked = self._folder().read_for_plan(file)
+        with about(path, untrusted=marked):
             content = Content.of(file, data, self.code_page)
-            return untrusted_if(marked, parse(content if attachment is None else content.attachment(attachment)))
+            return content if attachment is None else content.attachment(attachment), marked
 
     def _search(self, folder: Folder, path: str, query: str) -> Iterator[SearchHit]:
         try:

@@ -15,11 +15,10 @@ from langur.connectors.workspace.editing import TextFile
 from langur.connectors.workspace.formats import FENCED
 from langur.connectors.workspace.json_output import as_text
 from langur.connectors.workspace.layout import find_table, places_of
+from langur.connectors.workspace.sheet import Rows
 from langur.connectors.workspace.text import tidy
-from langur.connectors.workspace.workbook.extent import is_only_a_total
+from langur.connectors.workspace.totals import total_label_of
 from langur.connectors.workspace.workbook.values import date_or_text
-
-Rows = Sequence[Sequence[object]]
 
 SAMPLE_ROWS = 200
 SIGNED_NUMBER = re.compile(r"[+-][0-9.,]+([eE][+-]?[0-9]+)?%?")
@@ -83,10 +82,9 @@ class ColumnStyle:
 def _refuse_closing_total(text: str, separator: str) -> None:
     last_line = text.rstrip(f" \n{separator}").rpartition("\n")[2]
     cells = next(csv.reader([last_line], delimiter=separator))
-    words = [cell for cell in cells if any(map(str.isalpha, cell))]
-    if len(words) == 1 and is_only_a_total(words[0]) and not any(map(_is_any_date, cells)):
+    if (label := total_label_of(cells)) and not any(map(_is_any_date, cells)):
         raise ValueError(
-            f"ends with the row {words[0]!r}, which new rows would make wrong. Read the table, and write it whole."
+            f"ends with the row {label!r}, which new rows would make wrong. Read the table, and write it whole."
         )
 
 

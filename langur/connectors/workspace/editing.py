@@ -34,7 +34,7 @@ class TextFile:
         return self.data + self.encode(text)
 
 
-def append(data: bytes | None, content: str, code_page: str | None) -> bytes:
+def append(data: bytes, content: str, code_page: str | None) -> bytes:
     return TextFile(data, code_page).with_added(content) if data else content.encode()
 
 

@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 
 from langur.connectors.workspace import delimited
 from langur.connectors.workspace.folder import MAX_BYTES
+from langur.connectors.workspace.numbers import exact_number, written_number
 from langur.connectors.workspace.readers import html, mail, office, parquet, pdf, pictures, structured, workbook
 from langur.connectors.workspace.readers.archive import OLE_SIGNATURE, ZIP_SIGNATURE
 from langur.connectors.workspace.readers.process import isolated
@@ -117,7 +118,7 @@ class Content:
         if suffix in DELIMITED or suffix[1:].isdecimal():
             return [delimited.read(self._data_text(), usual_separator(suffix))]
         if suffix in JSON:
-            return structured.sheets(self.json())
+            return structured.sheets(self._json(written_number))
         if suffix in YAML:
             return isolated("YAML", structured.yaml_sheets, self._data_text())
         if suffix == ".parquet":
@@ -137,7 +138,7 @@ class Content:
             message = self._isolated(mail.parse)
             fields = {name.lower().replace("-", "_"): value for name, value in message.headers.items()}
             return {**fields, "body": message.body, "attachments": list(message.attachments)}
-        return structured.parse_json(self._data_text(), by_line=self.suffix in JSON_LINES)
+        return self._json(exact_number)
 
     def image(self, page: int | None) -> bytes | list[bytes]:
         """Return one page as a picture that a model takes. With no number, a file of several pages gives a list."""
@@ -175,6 +176,9 @@ class Content:
 
     def _isolated(self, reader: Callable[..., T], *arguments: Any) -> T:
         return isolated(f"a {self.suffix or 'picture'} file", reader, self.data, *arguments)
+
+    def _json(self, read_float: Callable[[str], object]) -> Any:
+        return structured.parse_json(self._data_text(), read_float, by_line=self.suffix in JSON_LINES)
 
     def _decoded(self) -> str:
         return decode(self.data, self.code_page, whole=self.whole)

@@ -31,9 +31,44 @@ PLAIN = re.compile(r"-?\d{1,15}(\.(\d\d?|\d{4,}))?")
 
 def read_number(text: str) -> tuple[int | float | None, int | float | None]:
     """Return the number read with a decimal point, and with a decimal comma. A reading that fails is None."""
+    point, comma = _spellings(text)
+    return _number(point), _number(comma)
+
+
+def read_decimal(text: str) -> tuple[Decimal | None, Decimal | None]:
+    """Like `read_number`, with every digit kept."""
+    point, comma = _spellings(text)
+    return Decimal(point) if point else None, Decimal(comma) if comma else None
+
+
+def plain_value(text: str) -> int | float:
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+def written_number(text: str) -> float | Decimal:
+    """Return a float if it prints exactly as the text, else a `Decimal`, which keeps the last zero of 1.50."""
+    value = float(text)
+    return value if repr(value) == text else Decimal(text)
+
+
+def exact_number(text: str) -> float | Decimal:
+    """Return a float if it prints as the number that is written, else a `Decimal`."""
+    value = float(text)
+    return value if repr(value) == text or Decimal(repr(value)) == Decimal(text) else Decimal(text)
+
+
+def _number(spelling: str | None) -> int | float | None:
+    if spelling is None:
+        return None
+    value = int(spelling) if spelling.lstrip("-").isdecimal() else plain_value(spelling)
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _spellings(text: str) -> tuple[str | None, str | None]:
+    """Spell a number as Python does, if it has a decimal point and if it has a decimal comma."""
     if plain := PLAIN.fullmatch(text):
-        value = plain_value(text)
-        return value, None if plain[1] else value
+        return text, None if plain[1] else text
     match = NUMBER.fullmatch(NO_CENTS.sub(r"\g<1>00", unicodedata.normalize("NFKC", text).translate(RESPELT)))
     # Normalising turns "10²" into "102".
     if match is None or any(unicodedata.category(character) == "No" for character in text):
@@ -43,22 +78,10 @@ def read_number(text: str) -> tuple[int | float | None, int | float | None]:
         return None, None
     exponent = int((match["exponent"] or "e0")[1:]) - 2 * len(match["percent"])
 
-    def reading(mark: str) -> int | float | None:
+    def spelling(mark: str) -> str | None:
         if not (digits := DIGITS[mark].fullmatch(match["digits"])):
             return None
-        whole = sign + re.sub(r"\D", "", digits[1])
-        value = plain_value(f"{whole}.{digits[2] or 0}e{exponent}") if digits[2] or exponent else int(whole)
-        return None if isinstance(value, float) and not math.isfinite(value) else value
+        whole, fraction = re.sub(r"\D", "", digits[1]), f".{digits[2]}" if digits[2] else ""
+        return sign + whole + fraction + (f"e{exponent}" if exponent else "")
 
-    return reading("."), reading(",")
-
-
-def plain_value(text: str) -> int | float:
-    value = float(text)
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
-
-
-def exact_number(text: str) -> float | Decimal:
-    """Return a float if it prints as the number that is written, else a `Decimal`."""
-    value = float(text)
-    return value if repr(value) == text or Decimal(repr(value)) == Decimal(text) else Decimal(text)
+    return spelling("."), spelling(",")

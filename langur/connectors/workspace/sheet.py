@@ -7,11 +7,13 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain
 
+from langur.connectors.workspace.numbers import exact_number
 from langur.connectors.workspace.text import tidy
 
 # Text without spaces around it, or a number that the file itself stores as one. Stored dates are ISO text.
 Cell = str | int | float | Decimal
 Row = list[Cell]
+Rows = Sequence[Sequence[object]]  # to be written
 
 MAX_CELLS = 30_000_000
 NO_RESULT = "[formula with no result]"  # the text of a cell whose formula cannot be calculated
@@ -64,7 +66,7 @@ def to_cell(value: object) -> Cell:
         case bytes():
             return _bytes_text(value)
         case list() | tuple() | dict():
-            return json.dumps(value, ensure_ascii=False, default=lambda item: str(to_cell(item)))
+            return json.dumps(value, ensure_ascii=False, default=_json_value)
         case _:
             return str(value)
 
@@ -83,6 +85,12 @@ def sheet_lines(sheet: Sheet) -> Iterator[str]:
         yield "\t".join(sheet.header)
     for row in sheet.rows:
         yield "\t".join(str(cell).replace("\t", " ").replace("\n", " ") for cell in row)
+
+
+def _json_value(value: object) -> object:
+    if isinstance(value, Decimal) and isinstance(number := exact_number(str(value)), float):
+        return number
+    return str(to_cell(value))
 
 
 def _bytes_text(value: bytes) -> str:

@@ -1,8 +1,8 @@
 """A preview's diffs. The workspace's own actions run on a disk that keeps every change in memory."""
 
 import threading
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, cast
@@ -10,15 +10,16 @@ from typing import Any, cast
 from langur.actions import Action
 from langur.connector import StagedWrite
 from langur.connectors.file_versions import version_of
+from langur.connectors.workspace.approvals import FILE_READS
 from langur.connectors.workspace.connector import Workspace
 from langur.connectors.workspace.disks import DirectoryEntry, Disk, EntryKind
 from langur.connectors.workspace.folder import MAX_BYTES, Folder
+from langur.connectors.workspace.folder_editor import FolderEditor
 from langur.connectors.workspace.formats import WORKBOOKS, Content, split_attachment, suffix_of
 from langur.data.diffs import unified_diff
 from langur.errors import LangurError
 
 MAX_DIFFED = 32 * 2**20  # bytes
-_FILE_READS = ("read_file", "read_image", "read_json", "read_table")
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,8 @@ class _StagedDisk:
         return path in self._staged or self._real.writable(path)
 
     def write(self, path: PurePath, data: bytes, mode: int | None = None) -> None:
-        self.changes.append(
-            _StagedChange(path, self._version(path), new := _Version(DirectoryEntry("file", len(data)), data))
-        )
+        new = _Version(DirectoryEntry("file", len(data)), data)
+        self.changes.append(_StagedChange(path, self._version(path), new))
         self._staged[path] = new
 
     def move(self, old: PurePath, new: PurePath) -> None:
@@ -87,22 +87,11 @@ class _StagedDisk:
         return _Version(entry, path) if (entry := self._real.look(path)) else None
 
 
-class _StagedFolder(Folder):
-    """Leaves the marks of untrusted files as they are."""
-
-    @contextmanager
-    def _marking(self, path: PurePath, marked: bool) -> Iterator[None]:
-        yield
-
-    def _unmark(self, *paths: PurePath) -> None:
-        pass
-
-
 class _StagedWorkspace(Workspace):
-    folder: Folder
+    editor: FolderEditor
 
-    def _folder(self) -> Folder:
-        return self.folder
+    def _editor(self) -> FolderEditor:
+        return self.editor
 
 
 def touches_only_files(workspace: Workspace, action: Action) -> bool:
@@ -114,8 +103,8 @@ def touches_only_files(workspace: Workspace, action: Action) -> bool:
 class WorkspaceStage:
     def __init__(self, workspace: Workspace, folder: Folder) -> None:
         self._folder, self._disk = folder, _StagedDisk(folder.disk)
-        staged = _StagedFolder(cast(Disk, self._disk), folder.read_only)
-        self._workspace = _StagedWorkspace.model_construct(folder=staged, code_page=workspace.code_page)
+        editor = FolderEditor(Folder(cast(Disk, self._disk)), workspace.read_only, keeps_marks=False)
+        self._workspace = _StagedWorkspace.model_construct(editor=editor, code_page=workspace.code_page)
         self._own = {one.name for one in workspace.actions() if touches_only_files(workspace, one)}
         self._touched: set[PurePath] = set()
         self._last_text: tuple[_Version | None, str | None] = None, ""  # a workbook is slow to read
@@ -137,7 +126,7 @@ class WorkspaceStage:
         return StagedWrite(diff, list(map(_resource, paths)), versions)
 
     def resources_read(self, action: str, arguments: Mapping[str, Any]) -> Collection[str] | None:
-        if action in _FILE_READS and action in self._own:
+        if action in FILE_READS and action in self._own:
             path = split_attachment(arguments["path"])[0]
             with suppress(OSError, ValueError):
                 return [_resource(self._folder.locate(path)), _resource(self._folder.root / path)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import dropwhile, islice
 from typing import Any
 
-from langur.connectors.workspace.columns import Column, Kind, Value
+from langur.connectors.workspace.columns import Column, Kind, Value, is_amount
 from langur.connectors.workspace.layout import Numbered, Table, filled, find_table, key, place_of
 from langur.connectors.workspace.numbers import CURRENCY
 from langur.connectors.workspace.sheet import NO_RESULT, Cell, Row, Sheet, check_cells
@@ -16,7 +16,7 @@ from langur.connectors.workspace.totals import Candidate, CandidateFinder, Doubt
 
 BATCH = 200  # rows that are turned into columns at once
 SAMPLE_ROWS = 1_000
-SHARED_TEXTS = 50_000  # of one column, that are remembered so that equal cells share one string
+SHARED_TEXTS = 50_000  # of one column, after which it must show that its texts repeat
 UNIT = re.compile(rf"[-%]|{CURRENCY}|\([^\d()]{{1,5}}\)|\[[^\d\]]{{1,5}}\]")
 
 
@@ -94,7 +94,8 @@ def _batches(table: Table) -> Iterator[tuple[Sequence[int], Sequence[Row]]]:
 
 def _gather(table: Table, places: Collection[int], finder: CandidateFinder | None) -> TableBody:
     body = TableBody({place: [] for place in places})
-    shared: dict[int, dict[Cell, Cell]] = {place: {} for place in places}
+    # Equal texts share one string, to save memory. A stored 1 and 1.0 must stay two.
+    shared: dict[int, dict[Cell, Cell]] = {place: {} for place in places if table.sheet.separator}
     for numbers, rows in _batches(table):
         body.numbers.extend(numbers)
         check_cells(len(body.numbers) * len(table.header))
@@ -103,11 +104,11 @@ def _gather(table: Table, places: Collection[int], finder: CandidateFinder | Non
         if finder:
             finder.add(numbers, rows)
         for place, cells in enumerate(zip(*rows, strict=True)):
-            if place not in shared:
-                continue
-            if table.sheet.separator and len(shared[place]) < SHARED_TEXTS:
+            if place in shared:
                 body.columns[place] += map(shared[place].setdefault, cells, cells)
-            else:
+                if len(shared[place]) > max(SHARED_TEXTS, 0.99 * len(body.numbers)):  # as in a column of ids
+                    del shared[place]
+            elif place in body.columns:
                 body.columns[place] += cells
     return body
 
@@ -131,7 +132,7 @@ def _typed(table: Table, kinds: Mapping[str, Kind], doubtful_totals: Doubtful | 
     if table.sheet.header is not None:
         body = _gather(table, set(places.values()), None)
     else:
-        amounts: dict[int, Kind] = {places[name]: kind for name, kind in kinds.items() if kind.startswith("number")}
+        amounts = {places[name]: kind for name, kind in kinds.items() if is_amount(kind)}
         finder = CandidateFinder()
         # With no column of numbers asked for, any column may be the one that shows a row to be a total.
         needed = set(places.values()) if amounts else range(len(table.header))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import chain
@@ -45,6 +45,17 @@ class Candidate:
 def is_total_label(text: str) -> bool:
     """Tell whether a cell's text is a word for a total, alone or with the name of a group."""
     return _label(text) is not None
+
+
+def is_only_a_total(label: str) -> bool:
+    """Tell whether a label is one such as "Grand Total", and cannot be a name such as "Total Energies"."""
+    return is_total_label(label) and is_total_label(label.rstrip(": ").rpartition(" ")[2])
+
+
+def total_label_of(values: Iterable[object]) -> str | None:
+    """Return the label of a row in which the only words are those for a total."""
+    words = [value for value in values if isinstance(value, str) and any(map(str.isalpha, value))]
+    return words[0] if len(words) == 1 and is_only_a_total(words[0]) else None
 
 
 class CandidateFinder:

@@ -21,9 +21,13 @@ def open_package(data: bytes) -> Iterator[zipfile.ZipFile]:
             yield empty
         return
     with zipfile.ZipFile(io.BytesIO(data)) as package:
-        if sum(part.file_size for part in package.infolist()) > MAX_UNPACKED_BYTES:
-            raise Unreadable(f"unpacks to over {MAX_UNPACKED_BYTES // 2**20:,} MB, which is the limit. Split it.")
+        check_unpacked_size(package)
         yield package
+
+
+def check_unpacked_size(package: zipfile.ZipFile) -> None:
+    if sum(part.file_size for part in package.infolist()) > MAX_UNPACKED_BYTES:
+        raise Unreadable(f"unpacks to over {MAX_UNPACKED_BYTES // 2**20:,} MB, which is the limit. Split it.")
 
 
 def with_parts(package: zipfile.ZipFile, changed: dict[str, bytes]) -> bytes:

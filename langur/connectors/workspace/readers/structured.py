@@ -1,12 +1,12 @@
 """JSON as a value, and the lists of records in JSON or YAML as sheets."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import partial
 from typing import Any, NoReturn
 
-from langur.connectors.workspace.numbers import exact_number
 from langur.connectors.workspace.sheet import Sheet, Unreadable, check_cells, sheet_of_records
 from langur.data.values import unique_fields
 from langur.system.extras import require
@@ -14,12 +14,12 @@ from langur.system.extras import require
 _fields = partial(unique_fields, allow_equal=True)
 
 
-def parse_json(text: str, *, by_line: bool) -> Any:
-    """Parse strict JSON. A number that a float cannot hold as it is written becomes a `Decimal`."""
+def parse_json(text: str, read_float: Callable[[str], object], *, by_line: bool) -> Any:
+    """Parse strict JSON, or JSON Lines."""
     check_cells(text.count(",") + text.count("\n"))
     if by_line:
-        return [_parse(line, above) for above, line in enumerate(text.split("\n")) if line.strip()]
-    return _parse(text, 0)
+        return [_parse(line, read_float, above) for above, line in enumerate(text.split("\n")) if line.strip()]
+    return _parse(text, read_float, 0)
 
 
 def sheets(value: Any) -> list[Sheet]:
@@ -63,9 +63,9 @@ def _is_records(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
-def _parse(text: str, lines_above: int) -> Any:
+def _parse(text: str, read_float: Callable[[str], object], lines_above: int) -> Any:
     try:
-        return json.loads(text, parse_float=exact_number, parse_constant=_refuse_constant, object_pairs_hook=_fields)
+        return json.loads(text, parse_float=read_float, parse_constant=_refuse_constant, object_pairs_hook=_fields)
     except json.JSONDecodeError as error:
         near = text[max(error.pos - 20, 0) : error.pos + 20]
         where = f"line {lines_above + error.lineno}, column {error.colno}"

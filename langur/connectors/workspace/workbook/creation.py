@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from langur.connectors.workspace.json_output import as_text
+from langur.connectors.workspace.sheet import Rows
 from langur.connectors.workspace.workbook.book import check_sheet_name
 from langur.connectors.workspace.workbook.references import MAX_COLUMNS, MAX_ROWS, column_letters
 from langur.connectors.workspace.workbook.values import cell_value
@@ -13,7 +14,7 @@ from langur.system.extras import require
 NARROWEST, WIDEST, SAMPLE_ROWS = 12, 50, 200
 
 
-def new_workbook(names: Sequence[str], rows: Sequence[Sequence[object]], name: str | None) -> bytes:
+def new_workbook(names: Sequence[str], rows: Rows, name: str | None) -> bytes:
     openpyxl = require("openpyxl", "documents")
     check_fits(names, rows)
     if name is not None:
@@ -38,12 +39,12 @@ def new_workbook(names: Sequence[str], rows: Sequence[Sequence[object]], name: s
     return data.getvalue()
 
 
-def check_fits(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def check_fits(names: Sequence[str], rows: Rows) -> None:
     if len(rows) >= MAX_ROWS or len(names) > MAX_COLUMNS:
         raise ValueError(f"Excel holds {MAX_ROWS:,} rows of {MAX_COLUMNS:,} cells. Write a .csv file.")
 
 
-def column_widths(names: Sequence[str], rows: Sequence[Sequence[object]]) -> list[int]:
+def column_widths(names: Sequence[str], rows: Rows) -> list[int]:
     """Return widths that fit the first rows. Excel shows a date in a column that is too narrow as ####."""
     lengths = (max(len(as_text(value)) for value in column) for column in zip(names, *rows[:SAMPLE_ROWS], strict=True))
     return [min(max(length + 2, NARROWEST), WIDEST) for length in lengths]

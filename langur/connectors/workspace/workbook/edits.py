@@ -3,22 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 from langur.connectors.workspace.layout import key, places_of
+from langur.connectors.workspace.sheet import Rows
+from langur.connectors.workspace.totals import total_label_of
 from langur.connectors.workspace.workbook.book import Book
 from langur.connectors.workspace.workbook.creation import check_fits, column_widths
-from langur.connectors.workspace.workbook.extent import (
-    TOTALS_WITHIN,
-    ExtentFinder,
-    Header,
-    find_header,
-    is_only_a_total,
-    narrowed,
-)
+from langur.connectors.workspace.workbook.extent import TOTALS_WITHIN, ExtentFinder, Header, find_header, narrowed
 from langur.connectors.workspace.workbook.formulas import opening, save_calculated
 from langur.connectors.workspace.workbook.growth import Growth, is_referred_to, pivot_sources
 from langur.connectors.workspace.workbook.references import MAX_COLUMNS, Area, copied, references
 from langur.connectors.workspace.workbook.worksheet import CellFormat, Worksheet
-
-Rows = Sequence[Sequence[object]]
 
 FORMATS_WITHIN = 20  # rows above the last, for a column whose last cells are empty
 
@@ -73,7 +66,7 @@ def replace_rows(data: bytes, names: Sequence[str], rows: Rows, name: str | None
         if not names:
             names = [text for column, text in header.names.items() if column not in sheet.formulas(header.row + 1)]
         # If the new rows bring their own totals, the typed ones that are there are rows like any other.
-        typed_totals = not any(map(_is_total, rows[-TOTALS_WITHIN:]))
+        typed_totals = not any(map(total_label_of, rows[-TOTALS_WITHIN:]))
         TableEditor(sheet, _with_new_columns(sheet, header, names), names, typed_totals=typed_totals).replace(rows)
         return _save(sheet)
 
@@ -171,16 +164,11 @@ class TableEditor:
         ]
 
     def _refuse_second_total(self, rows: Rows) -> None:
-        if rows and self._extent.totals and _is_total(rows[-1]):
+        if rows and self._extent.totals and total_label_of(rows[-1]):
             raise ValueError(
                 f"the last row is a total, and {self._sheet.name!r} has its own in row {self._extent.totals[0]}, "
                 "which would count it. Leave it out."
             )
-
-
-def _is_total(values: Sequence[object]) -> bool:
-    words = [value for value in values if isinstance(value, str) and any(map(str.isalpha, value))]
-    return len(words) == 1 and is_only_a_total(words[0])
 
 
 def _sheet_with(book: Book, names: Sequence[str]) -> Worksheet:

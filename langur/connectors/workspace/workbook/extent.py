@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice
 
 from langur.connectors.workspace.layout import HEADER_WITHIN, key
-from langur.connectors.workspace.totals import is_total_label
+from langur.connectors.workspace.totals import is_only_a_total, is_total_label
 from langur.connectors.workspace.workbook.package import Element
 from langur.connectors.workspace.workbook.references import Area, copied, references
 from langur.connectors.workspace.workbook.worksheet import Worksheet
@@ -44,11 +44,6 @@ class Extent:
     @property
     def first(self) -> int:
         return self.header.row + 1
-
-
-def is_only_a_total(label: str) -> bool:
-    """Whether a label is one such as "Grand Total", and cannot be a name such as "Total Energies"."""
-    return is_total_label(label) and is_total_label(label.rstrip(": ").rpartition(" ")[2])
 
 
 def find_header(sheet: Worksheet, wanted: Collection[str]) -> Header | None:

@@ -9,11 +9,11 @@ from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
+from langur.connectors.workspace.readers.archive import check_unpacked_size
 from langur.system.extras import require
 
 Element: TypeAlias = Any  # of lxml, which comes with an extra
 
-MAX_UNPACKED_BYTES = 2**30
 MAX_PARSED_BYTES = 128 * 2**20  # XML takes about fifteen times its size in memory.
 CONTENT_TYPES = "[Content_Types].xml"
 
@@ -32,8 +32,7 @@ class Package:
         self._archive = zipfile.ZipFile(io.BytesIO(data))
         # Names of parts ignore case.
         self._members = {member.filename.lower(): member for member in self._archive.infolist()}
-        if sum(member.file_size for member in self._members.values()) > MAX_UNPACKED_BYTES:
-            raise ValueError(f"holds over {MAX_UNPACKED_BYTES // 2**20:,} MB when unpacked. Split it.")
+        check_unpacked_size(self._archive)
         self._trees: dict[str, Element] = {}
         self._changed: set[str] = set()
         self._replaced: dict[str, bytes] = {}

@@ -113,12 +113,10 @@ class Worksheet:
                 cell.set("t", "b")
                 add_child(cell, "v").text = str(int(truth))
             case int() | float() as number:
-                add_child(cell, "v").text = repr(number).removesuffix(".0")
+                _set_number(cell, number)
             case date() | time() as moment:
                 cell.set("s", str(self.book.styles.for_date(style, moment)))
-                add_child(cell, "v").text = repr(serial_number(moment, from_1904=self.book.from_1904)).removesuffix(
-                    ".0"
-                )
+                _set_number(cell, serial_number(moment, from_1904=self.book.from_1904))
 
     def put_formula(self, row: int, column: int, formula: str, like: CellFormat | None) -> None:
         cell, _ = self._emptied(row, column, formula, like)
@@ -309,6 +307,10 @@ def _text(string: Element) -> str:
         return ""
     text = "".join(one.text or "" for one in string.iter("{*}t") if not one.getparent().tag.endswith("}rPh"))
     return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text).strip()
+
+
+def _set_number(cell: Element, number: float) -> None:
+    add_child(cell, "v").text = repr(number).removesuffix(".0")
 
 
 def _set_text(cell: Element, text: str) -> None:
