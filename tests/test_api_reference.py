@@ -49,7 +49,8 @@ def shown_members(owner, options):
     return [
         member
         for name, member in owner.members.items()
-        if member.is_public and not (member.is_module or any(re.search(pattern, name) for pattern in hidden))
+        if (member.is_exported or not member.is_imported) and not member.is_module
+        if not any(re.search(pattern, name) for pattern in hidden)
     ]
 
 

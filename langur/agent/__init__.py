@@ -49,29 +49,7 @@ PathLike = str | os.PathLike[str]
 
 
 class Langur(Generic[ValueT]):
-    """An agent: it plans a task once, then runs the plan as a graph that can be paused, saved and resumed.
-
-    Args:
-        instructions: The task, in words.
-        behavior: Workers and tasks, in place of the usual Plan and Execute.
-        llm_config: The model that plans, as a config or as `provider/model`. By default, `LANGUR_MODEL`.
-        plan: A plan's text, in place of asking the model for one.
-        inputs: Values for the plan's `inputs`. The planner is told only their types.
-        repair: "auto", "ask" or "off". By default "ask" for a plan that a person could look at, and else "auto".
-        budget: Limits for the whole run.
-        guard: Decides which calls may go ahead. Without one, the default rules hold.
-        store: Where the run is kept, so that it survives a restart: a path, a URL or a store.
-        run_id: The run to continue from the store, or the id for a new one.
-        max_concurrency: The most steps that are under way at once.
-        name: What a lead calls this agent in a team.
-        interactive: Whether to ask at the terminal. By default, if there is one.
-        trust: Give someone else's file, or a plan file, all that it asks for.
-        returns: The type that the result must have.
-        system: Standing instructions, which come before the task in every prompt.
-        models: More models by name. "think" answers `think`.
-        batch_api: Send `think` through the provider's half-price batch service.
-        confirm: Write nothing until a person has approved a preview.
-    """
+    """An agent: it plans a task once, then runs the plan as a graph that can be paused, saved and resumed."""
 
     def __init__(
         self,

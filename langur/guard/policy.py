@@ -52,15 +52,15 @@ class Rule(_Part):
     """Fires when one value meets every condition that is given. Each item of a list is a value.
 
     Attributes:
-        action: The actions that it applies to, as a glob.
+        action (str): The actions that it applies to, as a glob. By default, all.
         argument: The argument's name, in any letter case and at any depth. Without it, every argument is tested.
         equals: The value is this. Numbers compare by value, so 100 also matches "100.00".
         contains: The value's text holds this.
-        like: The value matches one of these globs.
-        unlike: The value matches none of these globs.
+        like (list[str]): The value matches one of these globs.
+        unlike (list[str]): The value matches none of these globs.
         above: The value is more than this, or is not a number.
         below: The value is less than this, or is not a number.
-        verdict: Whether to block the call or to ask.
+        verdict: Whether to block the call, which is the default, or to ask.
         reason: What to say, in place of a description of the rule.
     """
 
@@ -104,9 +104,9 @@ class Restriction(_Part):
     """Who may call some actions. Every part that is given must hold.
 
     Attributes:
-        action: The actions that it applies to, as a glob.
-        users: The user must be one of these.
-        roles: The user must have one of these.
+        action (str): The actions that it applies to, as a glob. By default, all.
+        users (list[str]): The user must be one of these.
+        roles (list[str]): The user must have one of these.
         credential: An environment variable that must be set.
     """
 
@@ -130,9 +130,9 @@ class RateLimit(_Part):
     """A limit on the number of calls, in a sliding window.
 
     Attributes:
-        action: The actions that share it, as a glob.
+        action (str): The actions that share it, as a glob. By default, all.
         max: The most calls in the window.
-        per: The window, by name or as `{"seconds": 90}`. A month is 30 days.
+        per: The window, by name or as `{"seconds": 90}`. By default a minute. A month is 30 days.
     """
 
     action: Scope = "*"
@@ -149,9 +149,9 @@ class SpendLimit(_Part):
     """A limit on what calls cost, in a sliding window or in total.
 
     Attributes:
-        action: The actions that share it, as a glob.
+        action (str): The actions that share it, as a glob. By default, all.
         max_spend: US dollars.
-        period: The window. A month is 30 days.
+        period: The window. By default there is none. A month is 30 days.
     """
 
     action: Scope = "*"
@@ -172,16 +172,16 @@ class Policy(_Part):
     Attributes:
         format: The format of a policy file.
         name: What the audit trail calls it.
-        deny: The actions to block.
-        require_approval: The actions to ask about.
-        rules: Rules on arguments.
-        restrict: Who may call what.
-        rate_limit: Limits on the number of calls.
-        budget: Limits on what calls cost.
-        programs: The only programs that a command may start.
-        trusted_arguments: Ask if these arguments come from untrusted data: a list of names, or one for each glob of
-            actions. An agent knows where data came from, and `wrap` does not.
-        grimdall: The rules of grimdall's policies.json, where the first match decides.
+        deny (list[str]): The actions to block.
+        require_approval (list[str]): The actions to ask about.
+        rules (list[Rule]): Rules on arguments.
+        restrict (list[Restriction]): Who may call what.
+        rate_limit (list[RateLimit]): Limits on the number of calls.
+        budget (list[SpendLimit]): Limits on what calls cost.
+        programs (list[str]): The only programs that a command may start.
+        trusted_arguments (list[str] | dict[str, list[str]]): Ask if these arguments come from untrusted data.
+            A dict names them by action. An agent knows where data came from, and `wrap` does not.
+        grimdall (list[dict]): The rules of grimdall's policies.json, where the first match decides.
     """
 
     format: Literal[1] = 1

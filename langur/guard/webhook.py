@@ -18,7 +18,7 @@ _MAX_REPLY_BYTES = 65_536
 
 class _WebhookBase:
     def __init__(self, url: str | Secret, *, headers: Mapping[str, str | Secret] | None = None) -> None:
-        """Name the receiver.
+        """The URL, or any header, may be a `Secret`.
 
         Args:
             url: Where to post. Redirects are not followed.
