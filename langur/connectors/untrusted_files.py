@@ -72,8 +72,7 @@ def is_marked(path: Address) -> bool:
 
 def any_is_marked(resolved: Iterable[Address]) -> bool:
     """Like `is_marked`, and quicker, for paths in whose folders all links are already resolved."""
-    keys = (path if isinstance(path, str) else path.as_posix() for path in resolved)
-    return _RECORDS.exist and any(map(_is_marked, keys))
+    return any(_is_marked(path if isinstance(path, str) else path.as_posix()) for path in resolved)
 
 
 def any_marked(folder: Path) -> bool:
@@ -138,8 +137,14 @@ class _Reader:
         self._opened: tuple[tuple[str, int], sqlite3.Connection] | None = None
 
     def query(self, query: str, values: Sequence[bytes]) -> list[Any]:
-        path = os.path.join(own_folder() or "", _RECORDS.name)
-        identity = (path, os.stat(path).st_ino)
+        """Return the rows, or none if nothing was ever marked."""
+        if (folder := own_folder()) is None:
+            return []
+        path = os.path.join(folder, _RECORDS.name)
+        try:
+            identity = (path, os.stat(path).st_ino)
+        except FileNotFoundError:
+            return []
         try:
             with self._lock:
                 if self._opened is None or self._opened[0] != identity:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, cast
 from urllib.parse import urlsplit
 
 from pydantic import PrivateAttr, field_validator, model_validator
@@ -267,7 +267,7 @@ class Workspace(Connector):
         return await Sandbox(Path(self.path)).run(python.COMMAND, timeout, python.script_input(code, inputs or {}))
 
     def _folder(self) -> Folder:
-        return Folder(self._remote or LocalDisk(Path(self.path)), self.name)
+        return Folder(self._remote or LocalDisk(cast(Path, self.path)), self.name)
 
     def _editor(self) -> FolderEditor:
         """Return an editor that records its changes for the running step, if there is one."""

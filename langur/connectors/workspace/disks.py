@@ -31,10 +31,11 @@ class LocalDisk:
     root: Path
 
     def address(self, path: PurePath) -> Path:
-        return Path(path)
+        return path if isinstance(path, Path) else Path(path)
 
     def resolve(self, path: PurePath) -> PurePath:
-        return Path(os.path.realpath(path))
+        real = os.path.realpath(path)
+        return path if real == str(path) else Path(real)  # Making a path costs as much as resolving it.
 
     def look(self, path: PurePath) -> DirectoryEntry | None:
         try:
