@@ -13,7 +13,7 @@ from langur.connectors import Workspace
 from langur.errors import LangurError
 
 PLAN = """
-columns = {"reference": "text", "date": "date", "vendor": "text", "amount": "number"}
+columns = {"reference": "text", "date": "date", "vendor": "text", "amount": "decimal"}
 booked = workspace.read_table("books.xlsx", columns, sheet="Ledger")
 known = {row["reference"] for row in booked}
 new = [row for row in workspace.read_table(inputs.export, columns) if row["reference"] not in known]
