@@ -153,15 +153,20 @@ def _dump(connector: Connector, key: str) -> dict[str, Any] | None:
             return None
     except (ValueError, TypeError):
         return None
-    credentials = split_secrets(_without_saved_secrets(dumped))[1]
+    credentials = split_secrets(_possible_credentials(dumped))[1]
     return dumped if all(map(_HARMLESS_KEY.match, credentials)) else None
 
 
-def _without_saved_secrets(value: Any) -> Any:
+def _possible_credentials(value: Any) -> Any:
+    """Leave out what is no credential, whatever it is called: a flag, or a `Secret` that is saved by name."""
+
+    def may_be_one(item: Any) -> bool:
+        return not (isinstance(item, bool) or is_saved_secret(item))
+
     if isinstance(value, dict):
-        return {key: _without_saved_secrets(item) for key, item in value.items() if not is_saved_secret(item)}
+        return {key: _possible_credentials(item) for key, item in value.items() if may_be_one(item)}
     if isinstance(value, list):
-        return [_without_saved_secrets(item) for item in value if not is_saved_secret(item)]
+        return [_possible_credentials(item) for item in value if may_be_one(item)]
     return value
 
 

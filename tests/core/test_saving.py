@@ -275,3 +275,16 @@ def test_the_published_schema_is_current_and_fits_a_saved_agent():
     agent = Langur("Greet", llm_config=model, inputs={"picture": PNG}).use(Mailer())
     agent.run()
     jsonschema.validate(json.loads(agent.to_json()), published)
+
+
+def test_a_flag_is_saved_even_if_it_is_named_like_a_credential():
+    class Door(Connector):
+        use_token: bool = False
+
+        @action(effect="read")
+        def is_locked(self) -> bool:
+            return self.use_token
+
+    saved = Langur(plan="return door.is_locked()").use(Door(use_token=True)).to_json()
+
+    assert Langur.from_json(saved).run().value is True
