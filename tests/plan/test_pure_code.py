@@ -9,7 +9,7 @@ from plan_driver import NOW, NoLimits
 from langur.plan.pure.bounds import LimitReached, meter
 from langur.plan.pure.code import compile_pure
 from langur.plan.pure.explain import explain
-from langur.plan.pure.helpers import HELPERS
+from langur.plan.pure.hidden_names import HELPERS
 from langur.plan.pure.items import LoopItem, item_of
 from langur.plan.pure.library import PROVIDED
 

@@ -35,7 +35,7 @@ from langur.plan.frontend.checker import Checker
 from langur.plan.frontend.sites import TRUSTED_INPUTS, ActionTable, CallSite, SiteCall
 from langur.plan.frontend.syntax import PlanSource
 from langur.plan.pure.code import compile_pure
-from langur.plan.pure.helpers import HELPERS
+from langur.plan.pure.hidden_names import HELPERS
 from langur.plan.pure.library import PROVIDED
 
 _EXITS: dict[type, Exit] = {ast.Return: "return", ast.Break: "break", ast.Continue: "continue"}

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 
 from langur.plan.ast_tools import Comprehension, children, refuse, spelled, stored_names, walk
-from langur.plan.pure.helpers import DECLARED_HELPERS
+from langur.plan.pure.hidden_names import DECLARED_HELPERS
 from langur.plan.pure.library import LIBRARY, MODULES, PROVIDED
 from langur.plan.pure.members import Namespace, semantics_by_name
 from langur.plan.pure.methods import METHOD_SEMANTICS, MUTATORS

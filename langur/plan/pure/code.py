@@ -21,7 +21,7 @@ from langur.plan.ast_tools import (
     walk,
 )
 from langur.plan.pure.dates import parse_iso
-from langur.plan.pure.helpers import HELPERS, Returned
+from langur.plan.pure.hidden_names import HELPERS, Returned
 from langur.plan.pure.methods import METHOD_SEMANTICS
 
 __all__ = ["FIELD_OWNER", "FILENAME", "Returned", "compile_pure"]
