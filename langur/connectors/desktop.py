@@ -1,24 +1,36 @@
 """The real screen, mouse and keyboard."""
 
 import asyncio
+import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from io import BytesIO
 from math import isclose
 from time import sleep
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, PrivateAttr
 
-from langur.actions import Action
+from langur.actions import Action, ActionContext
 from langur.connector import Connector, action
+from langur.connectors.history import record, recorded
 from langur.connectors.images import Camera, Downsample, Filter, Shot
 from langur.data.secret import redact
 from langur.errors import NotDone, did_you_mean
 from langur.system.extras import require
 from langur.system.threads import in_thread, on_background_loop
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Area = tuple[int, int, int, int]  # left, top, right and bottom, in the screen's own pixels
+
 MAX_TYPED = 100_000
+_SECRET_AREAS = "desktop areas with secrets"
+_DRAW_SECONDS = 0.5  # at least, for a program to show what was typed
+_STRIP = 16  # pixels. Changes are found strip by strip, so that a clock elsewhere does not widen them
 _DRAG_STEPS = 10  # many programs take a single jump for a click elsewhere
 _KEY_NAMES = {"control": "ctrl", "escape": "esc", "return": "enter", "meta": "cmd", "super": "cmd", "win": "cmd"}
 _KEY_NAMES |= {"pageup": "page_up", "pagedown": "page_down", "plus": "+"}
@@ -32,7 +44,7 @@ class Desktop(Connector):
     allow_input: bool = False
     """Without it, a person approves each use of the mouse or keyboard."""
     type_secrets: bool = False
-    """Whether text that holds a `Secret` may be typed, although a screenshot could show it."""
+    """Whether a `Secret` may be typed. The place where it appears is then black in the run's screenshots."""
     monitor: int = Field(default=1, ge=0)
     """Which screen to use. 0 is all of them as one."""
     filters: list[Filter] = Field(default_factory=lambda: list[Filter]([Downsample(longest=1280)]))
@@ -51,12 +63,14 @@ class Desktop(Connector):
         self._camera = self._view = None
 
     @action(effect="read", untrusted=True, tags=["read"])
-    async def screenshot(self, if_changed: bool = False) -> bytes | None:
+    async def screenshot(self, ctx: ActionContext, if_changed: bool = False) -> bytes | None:
         """With if_changed, None when it looks as it last did."""
+
+        hidden = [area for areas in recorded(ctx.cg, _SECRET_AREAS) for area in json.loads(areas)]
 
         async def in_turn() -> bytes | None:
             async with self._turn:  # reads overlap, and "last" must mean the one before in the plan
-                camera, shot = await in_thread(self._capture)
+                camera, shot = await in_thread(self._capture, hidden)
                 return camera.deliver(shot, if_changed=if_changed)
 
         return await on_background_loop(in_turn())
@@ -89,20 +103,25 @@ class Desktop(Connector):
     @action(tags=["input"])
     def type(self, text: Annotated[str, Field(max_length=MAX_TYPED)]) -> None:
         """Type where the focus is."""
-        # Pixels cannot be scrubbed, and only the user knows whether the program hides what is typed.
-        if not self.type_secrets and redact(text) != text:
+        # The program may show it again anywhere, and only the user knows whether it does.
+        if (is_secret := redact(text) != text) and not self.type_secrets:
             raise NotDone(
                 "The text holds a secret, which a screenshot could then show to the model. "
                 "If it goes into a field that hides it, pass Desktop(type_secrets=True)."
             )
         with _before_input():
             controller = _pynput().keyboard.Controller()
-        controller.type(text)
+        if is_secret:
+            self._type_secret(controller, text)
+        else:
+            controller.type(text)
         sleep(self.pause)
 
     @action(tags=["input"])
     def hotkey(self, keys: str) -> None:
         """Such as "enter" or "ctrl+shift+s"."""
+        if redact(keys) != keys:  # An error would quote it in a spelling that redaction does not know.
+            raise NotDone("The keys hold a secret. Use type for text.")
         with _before_input():
             keyboard = _pynput().keyboard
             *held, last = (_key(name, keyboard.Key.__members__) for name in keys.lower().replace(" ", "").split("+"))
@@ -111,19 +130,41 @@ class Desktop(Connector):
             controller.tap(last)
         sleep(self.pause)
 
-    def _capture(self) -> tuple[Camera, Shot]:
+    def _type_secret(self, keyboard: Any, text: str) -> None:
+        """Type, and record the areas that change. Enter and Tab are left out of that, since they may change all."""
+        areas: list[Area] = []
+        for part in filter(None, re.split(r"([\r\n\t])", text)):
+            if part in "\r\n\t":
+                keyboard.type(part)
+                sleep(self.pause)
+                continue
+            before = self._grab()[1]
+            record(_SECRET_AREAS, json.dumps([(0, 0, *before.size)]))  # in case the step fails before it can tell
+            keyboard.type(part)
+            sleep(max(self.pause, _DRAW_SECONDS))
+            areas += _changed_areas(before, self._grab()[1])
+            record(_SECRET_AREAS, json.dumps(areas))
+
+    def _grab(self) -> "tuple[dict[str, int], Image]":
         mss = require("mss", "desktop")
         try:
             with mss.MSS() as screens:
                 if self.monitor >= len(screens.monitors):
                     raise NotDone(f"There is no monitor {self.monitor}. The last is {len(screens.monitors) - 1}.")
-                area = screens.monitors[self.monitor]
-                raw = screens.grab(area)
+                monitor = screens.monitors[self.monitor]
+                raw = screens.grab(monitor)
         except mss.ScreenShotError as error:
             raise NotDone(f"The screen cannot be read: {error} On Linux, DISPLAY must name an X server.") from None
+        return monitor, require("PIL.Image", "desktop").frombytes("RGB", raw.size, raw.rgb)
+
+    def _capture(self, hidden: Iterable[list[int]] = ()) -> tuple[Camera, Shot]:
+        monitor, image = self._grab()
+        for left, top, right, bottom in hidden:
+            image.paste("black", (left, top, right, bottom))
+        image.save(png := BytesIO(), "PNG", compress_level=1)
         camera = self._camera = self._camera or Camera(self.filters, "desktop")
-        shot = camera.develop(require("mss.tools", "desktop").to_png(raw.rgb, raw.size, level=1))
-        self._view = area, shot.size
+        shot = camera.develop(png.getvalue())
+        self._view = monitor, shot.size
         return camera, shot
 
     def _on_screen(self, x: int, y: int) -> tuple[int, int]:
@@ -143,6 +184,13 @@ class Desktop(Connector):
             position, mouse = self._on_screen(x, y), _pynput().mouse.Controller()
             mouse.position = position
         return mouse
+
+
+def _changed_areas(before: "Image", after: "Image") -> Iterator[Area]:
+    changes = require("PIL.ImageChops", "desktop").difference(before, after)
+    for top in range(0, changes.height, _STRIP):
+        if box := changes.crop((0, top, changes.width, top + _STRIP)).getbbox():
+            yield box[0] - _STRIP, top, box[2] + _STRIP, top + _STRIP
 
 
 @contextmanager

@@ -50,6 +50,26 @@ image = Image.open(io.BytesIO(first))
 errors = [step.error for step in agent.graph.steps() if step.error]
 print(json.dumps([image.size, image.getpixel((5, 5)), again, changed, errors]))
 """
+SECRET_AGENT = """
+import io, json, sys
+from PIL import Image
+from langur import Langur, Secret
+from langur.connectors import Desktop
+plan = '''desktop.click(500, 420)
+desktop.type(inputs.pin)
+ask("Go on?")
+shot = desktop.screenshot()
+desktop.hotkey("ctrl+s")
+return shot'''
+pin = Secret("PIN", "made-up-pin", to="desktop")
+desktop = lambda: Desktop(allow_input=True, type_secrets=True)
+agent = Langur(plan=plan, inputs={"pin": pin}).use(desktop())
+(request,) = agent.run().requests
+agent.save(sys.argv[1])
+agent = Langur.load(sys.argv[1], use=[pin, desktop()]).answer(request.id, "yes")
+image = Image.open(io.BytesIO(agent.run().value))
+print(json.dumps([image.crop((404, 414, 460, 427)).getcolors(), image.getpixel((590, 420)), image.getpixel((5, 5))]))
+"""
 
 
 @contextmanager
@@ -61,17 +81,26 @@ def started(*command, **options):
             process.terminate()
 
 
-def test_a_plan_drives_a_real_window_by_the_pixels_of_a_smaller_image(needs):
+@pytest.fixture
+def drive(needs):
+    """Run a program beside the window. Give the JSON that each of them prints."""
     needs("Xvfb")
-    with started("Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp") as screen:
-        env = os.environ | {"DISPLAY": f":{screen.readline().strip()}"}
-        with started(sys.executable, "-c", WINDOW, env=env) as window:
-            assert window.readline() == "ready\n"
-            ended = subprocess.run([sys.executable, "-c", AGENT], env=env, capture_output=True, text=True)
-            assert ended.returncode == 0, ended.stderr
-            typed, seen = json.loads(window.readline())
 
-    *looks, (outside, misspelt) = json.loads(ended.stdout)
+    def drive(*program):
+        with started("Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp") as screen:
+            env = os.environ | {"DISPLAY": f":{screen.readline().strip()}"}
+            with started(sys.executable, "-c", WINDOW, env=env) as window:
+                assert window.readline() == "ready\n"
+                ended = subprocess.run([sys.executable, "-c", *program], env=env, capture_output=True, text=True)
+                assert ended.returncode == 0, ended.stderr
+                return json.loads(ended.stdout), json.loads(window.readline())
+
+    return drive
+
+
+def test_a_plan_drives_a_real_window_by_the_pixels_of_a_smaller_image(drive):
+    (*looks, (outside, misspelt)), (typed, seen) = drive(AGENT)
+
     assert looks == [[400, 300], [0, 0, 255], None, True]
     assert "outside the screenshot" in outside
     assert "Did you mean 'enter'" in misspelt
@@ -82,6 +111,20 @@ def test_a_plan_drives_a_real_window_by_the_pixels_of_a_smaller_image(needs):
         ["Button-5", 61, 81],
         ["Button-1", 501, 421],
     ]
+
+
+def test_a_secret_that_a_field_shows_is_black_in_screenshots_also_after_a_restart(drive, tmp_path):
+    (in_text, in_field, outside), (typed, _) = drive(SECRET_AGENT, tmp_path / "run.json")
+
+    assert typed == "made-up-pin"
+    assert [colour for _, colour in in_text] == [[0, 0, 0]]
+    assert (in_field, outside) == ([255, 255, 255], [0, 0, 255])
+
+
+def test_a_secret_that_is_given_as_keys_is_not_quoted():
+    agent = Langur(plan="desktop.hotkey(inputs.pin)", inputs={"pin": Secret("PIN", "Made up+Pin", to="desktop")})
+    with pytest.raises(RunFailed, match="keys hold a secret"):
+        agent.use(Desktop(allow_input=True)).run()
 
 
 @pytest.mark.parametrize("call", ["click(1, 1)", "drag(1, 1, 2, 2)", "scroll(1, 1, 1)", 'type("a")', 'hotkey("a")'])
