@@ -115,9 +115,20 @@ def test_a_resumed_run_says_so_reopens_its_page_and_enters_the_lost_fields(site,
 def test_a_resumed_run_that_lost_its_login_does_nothing(site, browser, tmp_path):
     agent = interrupted(ASKING, browser(site), tmp_path / "run.json", url=site.url)
 
-    with pytest.raises(RunFailed, match=r"is gone.*now shows 'Sign in'.*profile_dir"):
+    with pytest.raises(RunFailed, match=r"is gone.*any login.*profile_dir"):
         agent.run()
     assert site.suppliers[25:] == []
+
+
+def test_a_resumed_run_never_takes_a_new_session_s_page_for_that_of_its_own(web, browser, tmp_path):
+    web.pages["/"] = "<button onclick=\"document.cookie = 'cart=tea'\">Add</button>"
+    web.pages["/cart"] = "<script>document.write(document.cookie || 'Empty')</script>"
+    plan = f'browser.open("{web.url}")\nbrowser.click("Add")\nask("Go on?")\n'
+    agent = interrupted(f'{plan}browser.open("{web.url}/cart")\nreturn browser.read()', browser(web), tmp_path / "run")
+
+    with pytest.raises(RunFailed, match=r"is gone.*cart"):
+        agent.run()
+    assert "/cart" not in web.seen
 
 
 def test_a_resumed_run_never_repeats_a_click_or_goes_on_without_it(web, browser, tmp_path):

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
+from langur.connectors.history import every_step
 from langur.graph import CognitionGraph
 from langur.graph.nodes import Step
 
@@ -33,8 +34,7 @@ class PageHistory:
 
 def page_history(graph: CognitionGraph, actions: Collection[str]) -> PageHistory | None:
     """None if the run has done nothing in this browser."""
-    every = [*graph.steps(), *(step for task in graph.tasks() for step in task.earlier.values())]
-    done = [step for step in every if step.action in actions and step.state == "done"]
+    done = [step for step in every_step(graph) if step.action in actions and step.state == "done"]
     steps = sorted((step for step in done if not step.error or step.landed != "no"), key=lambda step: step.ended or 0)
     if not steps:
         return None

@@ -70,6 +70,14 @@ class Window:
             self.alive = False
         return self.alive
 
+    async def has_session(self) -> bool:
+        """Whether a site may know this browser again, by a cookie or by what the current page has stored."""
+        try:
+            stored = self._recent and await self._recent[-1].evaluate("localStorage.length + sessionStorage.length")
+            return bool(stored or await self.context.cookies())
+        except Error:  # such as of a page that is moving on
+            return True
+
     @property
     def page(self) -> Page:
         """The current tab, which is never a blank one or an error page."""
