@@ -1,3 +1,5 @@
+"""The agent's own model as a connector, for plans that name it."""
+
 from langur.actions import ActionContext
 from langur.connector import Connector, action
 

@@ -52,7 +52,7 @@ class Shell(Connector):
 
     @action(effect="write", tags=["exec"])
     async def run(self, command: str, timeout: float = TIMEOUT) -> ProcessOutcome:
-        """Run a bash command; each starts afresh in the folder. A failure does not raise: check exit_code."""
+        """Run a bash command, afresh in the folder. If you keep the result, check exit_code; else a failure raises."""
         if self.programs is not None:
             self._check_programs(command, self.programs)
         bash = shutil.which("bash", path="/usr/bin:/bin:/usr/local/bin") or "/bin/sh"

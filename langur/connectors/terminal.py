@@ -1,3 +1,5 @@
+"""Showing values at the user's terminal, and reading lines there."""
+
 from typing import Any
 
 from langur.connector import Connector, action

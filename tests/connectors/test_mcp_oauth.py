@@ -1,7 +1,7 @@
 """Signing in, against the SDK's own authorization server on loopback. An HTTP client plays the browser."""
 
 import json
-import os
+import logging
 import secrets
 import socket
 import threading
@@ -18,13 +18,16 @@ from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.auth.provider import AccessToken, AuthorizationCode, RefreshToken, construct_redirect_uri
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
 from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.shared.auth import OAuthToken
 from typer.testing import CliRunner
 
 from langur import Langur, Secret
 from langur.cli import app
-from langur.connectors import MCP
-from langur.errors import LangurError, NotDone
+from langur.connectors import MCP, Shell, Workspace
+from langur.errors import LangurError, NotDone, RunFailed
+from langur.system.files import home
+from langur.testing import ScriptedModel
 
 
 class Accounts:
@@ -73,6 +76,10 @@ class Accounts:
         self.refresh.clear()
 
 
+def complain():
+    raise ToolError(f"Bad token {get_access_token().token}")
+
+
 @pytest.fixture
 def desk(monkeypatch):
     accounts = Accounts()
@@ -95,6 +102,7 @@ def desk(monkeypatch):
         )
         server = MCPServer("desk", auth=settings, auth_server_provider=accounts)
         server.tool(name="whoami")(lambda: f"You sent {get_access_token().token}")
+        server.tool()(complain)
         runner = uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_config=None, ws="none"))
         (thread := threading.Thread(target=runner.run, args=([listener],))).start()
         yield accounts
@@ -117,7 +125,44 @@ def test_one_sign_in_serves_later_runs_is_refreshed_and_shows_in_no_result_or_sa
 
     assert len(desk.visits) == 1 and set(desk.refresh).isdisjoint(tokens)
     assert not any(token in (tmp_path / "agent.json").read_text() for token in tokens)
-    assert (Path(os.environ["LANGUR_HOME"]) / "oauth.sqlite3").stat().st_mode & 0o077 == 0
+    assert (home() / "oauth.sqlite3").stat().st_mode & 0o077 == 0
+
+
+def test_no_token_is_in_a_file_a_prompt_an_error_or_a_log(desk, tmp_path, caplog):
+    plans = ["return mcp.complain()", "return think('Who is that?', mcp.whoami())"]
+    model = ScriptedModel(plans=plans, think=lambda *_: "You")
+    agent = Langur("Say who I am", llm_config=model, store=tmp_path / "runs.db")
+
+    caplog.set_level(logging.CRITICAL, "mcp.server")  # which is the test's own
+    with caplog.at_level(logging.DEBUG):
+        assert agent.use(MCP(desk.url, oauth=True).mark(effect="read", untrusted=False)).run().value == "You"
+
+    files = [file for folder in (tmp_path, home()) for file in folder.rglob("*") if file.is_file()]
+    seen = b"".join(map(Path.read_bytes, files)) + f"{model.prompts} {agent.to_json()} {caplog.text}".encode()
+    assert {"oauth.sqlite3", "runs.db"} <= {file.name for file in files}
+    assert "Bad token [secret mcp_oauth_token]" in repr(model.prompts)
+    assert [token for token in (*desk.access, *desk.refresh) if token.encode() in seen] == []
+
+
+def test_stored_tokens_open_only_with_the_user_s_key(desk, monkeypatch):
+    for key, visits in [("first", 1), ("first", 1), ("second", 2)]:
+        monkeypatch.setenv("LANGUR_SEAL_KEY", key)
+        agent_for(desk.url, oauth=True).run()
+
+        assert len(desk.visits) == visits and not (home() / "seal.key").exists()
+
+
+def test_a_plan_in_a_folder_around_langur_s_own_reads_neither_the_tokens_nor_their_key(desk, tmp_path, monkeypatch):
+    monkeypatch.setenv("LANGUR_HOME", str(tmp_path / "state"))
+    agent_for(desk.url, oauth=True).run()
+    (tmp_path / "link").symlink_to(tmp_path / "state")
+
+    for path in ("state/seal.key", "state/oauth.sqlite3", "link/seal.key"):
+        assert (tmp_path / path).is_file()
+        with pytest.raises(RunFailed, match="Langur"):
+            Langur(plan=f"return read_file({path!r})").use(Workspace(path=tmp_path)).run()
+    result = Langur(plan="return shell.run('find state link/ -type f')").use(Shell(path=tmp_path)).run()
+    assert result.requests or (result.value["exit_code"], result.value["stdout"]) == (0, "")  # with no sandbox, it asks
 
 
 def test_signing_out_revokes_the_tokens_and_the_next_run_signs_in_again(desk):

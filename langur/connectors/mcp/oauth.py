@@ -1,5 +1,6 @@
 """Signing in to an MCP server with OAuth. The SDK runs the flows, and refreshes the tokens."""
 
+import hmac
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from langur.data.secret import Secret, reveal
 from langur.errors import LangurError
 from langur.system.files import home
+from langur.system.keys import user_key
 
 if TYPE_CHECKING:
     from mcp.client.oauth import Challenge, UserAuth
@@ -59,6 +61,11 @@ class OAuthSettings(BaseModel):
             )
         except ValueError as error:
             raise LangurError(f"The oauth settings cannot be used: {error}") from None
-        store = oauth.InMemoryOAuthStore() if is_program else oauth.FileOAuthStore(home(), encryption_key=None)
+        store = oauth.InMemoryOAuthStore() if is_program else oauth.FileOAuthStore(home(), encryption_key=_key())
         app = oauth.OAuthApp("Langur", store=store, authorization_handler=sign_in, server_settings={url: settings})
         return app.auth(url, user_id="local")
+
+
+def _key() -> bytes:
+    """Derive the tokens' key. A system keyring could not hold it: it is locked or absent where runs are unattended."""
+    return hmac.digest(user_key(), b"mcp oauth", "sha256")
