@@ -1,4 +1,7 @@
+from contextlib import contextmanager
+
 import pytest
+import xlsxwriter
 
 from langur import Langur
 from langur.connectors.workspace import Workspace
@@ -39,3 +42,27 @@ def run():
         return agent
 
     return to_the_end
+
+
+@pytest.fixture
+def book(root):
+    """Make books.xlsx, and give its workbook and first sheet, which holds these rows."""
+
+    @contextmanager
+    def making(*rows, **options):
+        with xlsxwriter.Workbook(root / "books.xlsx", options) as made:
+            sheet = made.add_worksheet("Ledger")
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+            yield made, sheet
+
+    return making
+
+
+@pytest.fixture
+def table(book):
+    def make(*rows):
+        with book(*rows):
+            pass
+
+    return make
