@@ -17,18 +17,20 @@ def test_every_job_is_planned_once_and_an_unchanged_rerun_calls_no_model():
         rows = sides.measure("Langur", url, dict.fromkeys(script.JOBS, 3))
 
     calls = {run: [(row["plan"], row["think"]) for row in rows if row["run"] == run] for run in sides.RUNS}
-    assert calls["First run"] == [(1, 0), (1, 0), (1, 3), (1, 0), (1, 3), (1, 3)]
-    assert calls["New data"] == [(0, 0), (0, 0), (0, 3), (0, 0), (0, 3), (0, 3)]
+    assert calls["First run"] == [(1, 0), (1, 0), (1, 3), (1, 0), (1, 3), (1, 1)]
+    assert calls["New data"] == [(0, 0), (0, 0), (0, 3), (0, 0), (0, 3), (0, 1)]
     assert calls["Unchanged"] == [(0, 0)] * 6
 
 
-def test_each_option_makes_judgement_cheaper():
+def test_each_option_moves_the_cost_of_judgement_as_it_should():
     from benchmarks.jobs import provider, sides
 
     with provider.serving() as url:
-        costs = {side: sides.measure(side, url, {"Reviews": 4})[1]["cost"] for side in ("Langur", *sides.OPTIONS)}
+        costs = {side: sides.measure(side, url, {"Inbox": 2, "Reviews": 2}) for side in ("Langur", *sides.OPTIONS)}
 
-    assert all(0 < costs[side] < costs["Langur"] for side in sides.OPTIONS)
+    totals = {side: sum(row["cost"] for row in rows if row["run"] == "New data") for side, rows in costs.items()}
+    assert totals.pop("Never batched") > (usual := totals.pop("Langur"))
+    assert all(0 < total < usual for total in totals.values())
 
 
 def test_every_scheduling_workload_gives_the_right_answer():

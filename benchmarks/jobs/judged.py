@@ -224,8 +224,8 @@ class Reviews(Job):
     reads, writes, size = ("list_reviews",), ("save_labels",), 500
     plan = """\
 labels = {
-    review["id"]: think("How does the reviewer feel?", review["text"], returns=Literal["good", "bad", "neutral"])
-    for review in list_reviews()
+    one["id"]: think("How does the reviewer feel?", one["text"], batch=50, returns=Literal["good", "bad", "neutral"])
+    for one in list_reviews()
 }
 save_labels(labels)  # Save the labels
 return f"{list(labels.values()).count('bad')} reviews are bad."

@@ -11,7 +11,7 @@ from benchmarks.jobs.judged import Inbox, Quizzes, Reviews
 
 JOBS: dict[str, type[Job]] = {job.__name__: job for job in (Calculation, Invoices, Quizzes, Lookup, Inbox, Reviews)}
 INPUTS = "\nInputs: "
-BATCH = "Batch."  # the standing instruction that makes the planner add `batch=20`
+BATCH, ALONE = "Batch.", "Judge alone."  # standing instructions that make the planner always batch, and never
 Block = dict[str, Any]
 
 
@@ -31,15 +31,20 @@ def reply(key: str, request: dict[str, Any]) -> tuple[str, list[Block]]:
         return "turn", _next_turn(job.programs if writes_code else job.turns, request["messages"])
     prompt = "\n".join(text_of(message["content"]) for message in request["messages"])
     if job.task in prompt and all(f"{name}(" in prompt for name in job.reads):
-        is_batched = BATCH in text_of(request["system"])
-        plan = job.plan.replace(", returns=", ", batch=20, returns=") if is_batched else job.plan
-        return "plan", blocks(f"```python\n{plan}```")
+        return "plan", blocks(f"```python\n{_as_instructed(job.plan, text_of(request['system']))}```")
     data = re.findall(r"<data[^>]*>\n(.*?)\n</data", prompt, re.DOTALL)
     numbers = re.findall(r"^Item (\d+):", prompt, re.MULTILINE)
     first_item = len(data) - (len(numbers) or 1)
     answers = [job.judge("".join(data[:first_item]), _value(item)) for item in data[first_item:]]
     answer = dict(zip(numbers, answers, strict=True)) if numbers else answers[0]
     return "think", blocks(json.dumps({"ANSWER": answer} if output_schema(request) else answer))
+
+
+def _as_instructed(plan: str, system: str) -> str:
+    alone = plan.replace(", batch=50", "")
+    if BATCH in system:
+        return alone.replace(", returns=", ", batch=50, returns=")
+    return alone if ALONE in system else plan
 
 
 def output_schema(request: dict[str, Any]) -> Any:

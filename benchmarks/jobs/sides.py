@@ -10,7 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from benchmarks.jobs.job import Job
 from benchmarks.jobs.provider import SMALL_MODEL
-from benchmarks.jobs.script import BATCH, INPUTS, JOBS
+from benchmarks.jobs.script import ALONE, BATCH, INPUTS, JOBS
 
 MODEL, KEY, MAX_TOKENS = "claude-sonnet-5-6", "loopback", 8192
 RUNS = {"First run": 1, "New data": 2, "Unchanged": 2}  # the seed of each run's data
@@ -98,9 +98,10 @@ def _pydantic_agent(job: Job, url: str, caching: dict[str, bool], *capabilities:
 
 Side = Callable[[Job, str], Run]
 SIDES: dict[str, Side] = {"Langur": langur, "LangGraph": langgraph, "pydantic-ai": pydantic_ai, "CodeMode": code_mode}
-# Ways to pay less, which are kept out of the comparison: the last two are open to the peers as well.
+# These are kept out of the comparison. The last two are open to the peers as well.
 OPTIONS: dict[str, Side] = {
-    "batch=20": partial(langur, system=BATCH),
+    "Never batched": partial(langur, system=ALONE),
+    "Always batched": partial(langur, system=BATCH),
     "Smaller think model": partial(langur, think_model=SMALL_MODEL),
     "Batch service": partial(langur, batch_api=True),
 }

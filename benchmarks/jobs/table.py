@@ -31,7 +31,8 @@ slower, so a framework's own time weighs more here.
 - Cost is in plain input tokens: a cache write counts {PRICES["cache_write"]:g}, a cache read {PRICES["cache_read"]:g} \
 and an output token {PRICES["output"]:g}.
 - The peers make all independent calls in one turn, do sums in their heads, and judge all items in one reply, where one
-  item can sway another. Langur judges each item alone.
+  item can sway another. Langur judges the reviews 50 to a prompt and the other items alone, as a model
+  chose to when it was shown each job's planning prompt.
 - CodeMode runs Langur's own program where nothing is judged, and gives its answer from the code, in one call.
   Elsewhere one program reads the items, and a second holds the judgements and writes them.
 - LangGraph has LangChain's reply cache on, with a key of our own, since the stock one misses after the first hit.
