@@ -1,7 +1,7 @@
 """A formula is read with the result that Excel gives, or with none."""
 
 import pytest
-from workbook_files import opened, patch, values
+from office_files import opened, patch, values
 
 from langur.errors import NotDone
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import pytest
 import xlsxwriter
-from workbook_files import opened, parts, patch, values
+from office_files import opened, parts, patch, values
 
 from langur.errors import NotDone
 

@@ -1,11 +1,12 @@
-"""The number formats of an .xlsx file that carry meaning: leading zeros, percent signs and currencies.
+"""The number formats of an Excel file that carry meaning: leading zeros, percent signs and currencies.
 
-calamine gives the bare number, so these are taken from the package itself.
+calamine gives the bare number, so these are taken from the file itself.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
+from functools import lru_cache
 
 from langur.connectors.workspace.sheet import Cell, Row
 from langur.connectors.workspace.workbook.book import Book
@@ -29,11 +30,22 @@ def apply_number_formats(book: Book, sheet_name: str, rows: list[Row], *, with_u
     for cell in styled_cell.finditer(book.package.read(book.worksheet(sheet_name).part)):
         if not (reference := REFERENCE.search(cell[0])):
             continue
-        row, column = int(reference[2]) - 1, column_number(reference[1].decode()) - 1
-        if row < len(rows) and column < len(rows[row]) and isinstance(value := rows[row][column], int | float):
-            rows[row][column] = formatters[cell[1]](value)
+        _apply(formatters[cell[1]], rows, int(reference[2]) - 1, column_number(reference[1].decode()) - 1)
 
 
+def apply_formats_by_place(cells: Iterable[tuple[int, int, str]], rows: list[Row], *, with_units: bool) -> None:
+    """Do the same for an .xls file, given the row, the column and the format's code of each number."""
+    for row, column, code in cells:
+        if formatter := _formatter(code, with_units):
+            _apply(formatter, rows, row, column)
+
+
+def _apply(formatter: Formatter, rows: list[Row], row: int, column: int) -> None:
+    if row < len(rows) and column < len(rows[row]) and isinstance(value := rows[row][column], int | float):
+        rows[row][column] = formatter(value)
+
+
+@lru_cache
 def _formatter(code: str, with_units: bool) -> Formatter | None:
     if ZERO_PADDED.fullmatch(code):
         return lambda value: str(value).zfill(code.count("0")) if isinstance(value, int) else value

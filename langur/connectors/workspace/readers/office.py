@@ -45,12 +45,12 @@ def text(data: bytes) -> str:
         lines.append(f"{writer.note_marks[note.id]}: {' '.join(writer.lines(note.blocks))}")
     if data.startswith(b"{\\rtf") and (unread := sorted(set(RTF_MARGINS.findall(data)))):
         margins.append(f"[not read: {b', '.join(unread).decode()}]")
-    omissions = legacy.omissions(data)
-    if omissions.raised:
-        powers = (f"{word}{number} is {word}^{number}" for word, number in dict.fromkeys(omissions.raised))
+    found = legacy.survey(data)
+    if found.raised:
+        powers = (f"{word}{number} is {word}^{number}" for word, number in dict.fromkeys(found.raised))
         margins.append(f"[raised numbers: {', '.join(powers)}]")
-    if omissions.unread:
-        margins.append(f"[not read: {', '.join(sorted(omissions.unread))}]")
+    if found.unread:
+        margins.append(f"[not read: {', '.join(sorted(found.unread))}]")
     return tidy("\n".join(lines + margins))
 
 
@@ -60,7 +60,7 @@ def sheets(data: bytes) -> list[Sheet]:
         document = parse(data, package, "docx")
     writer = TextWriter(document)
     tables = [block.table for block in document.blocks if block.kind == "table"]
-    if raised := legacy.omissions(data).raised:
+    if raised := legacy.survey(data).raised:
         cells = "\t".join(writer.lines(block for block in document.blocks if block.kind == "table"))
         for word, number in raised:
             if word[-1].isdigit() and word + number in cells:

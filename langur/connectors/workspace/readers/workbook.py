@@ -5,28 +5,21 @@ import re
 import zipfile
 from typing import Any
 
-from langur.connectors.workspace.readers import legacy, office
-from langur.connectors.workspace.readers.archive import open_package, with_parts
-from langur.connectors.workspace.readers.number_formats import apply_number_formats
+from langur.connectors.workspace.readers import legacy, ods, office
+from langur.connectors.workspace.readers.archive import open_package
+from langur.connectors.workspace.readers.number_formats import apply_formats_by_place, apply_number_formats
+from langur.connectors.workspace.readers.ods import Merges
 from langur.connectors.workspace.sheet import NO_RESULT, Cell, Row, Sheet, Unreadable, check_cells, sheet_lines, to_cell
 from langur.connectors.workspace.workbook.book import Book
 from langur.connectors.workspace.workbook.formulas import with_fresh_results
 from langur.connectors.workspace.workbook.values import DIGITS
 from langur.system.extras import require
 
-Merges = list[tuple[tuple[int, int], tuple[int, int]]]  # the first and last row and column of each
-
 UNREAD_PARTS = {
     "pictures": re.compile(r"xl/media/.|Pictures/."),
     "charts": re.compile(r"xl/charts/.|Object \d+/."),
     "comments": re.compile(r"xl/(comments|threadedComments/)."),
 }
-ODS_FORMULA_WITHOUT_RESULT = re.compile(rb"<table:table-cell(?![^>]*value-type=)[^>]*table:formula=[^>]*/>")
-
-ODS_COVERED_CELL = re.compile(
-    rb"<table:covered-table-cell\b([^>]*?)(?:/>|>.*?</table:covered-table-cell\s*>)", re.DOTALL
-)
-ODS_REPEATS = re.compile(rb"""\stable:number-columns-repeated=["']\d+["']""")
 
 
 def sheets(data: bytes, name: str | None) -> list[Sheet]:
@@ -48,7 +41,7 @@ def text(data: bytes) -> str:
         for name in reader.sheet_names(visible=True):
             lines += [f"# {name}", *sheet_lines(reader.sheet(name, with_units=True)), ""]
         unread = [f"the hidden sheet {name!r}" for name in reader.sheet_names(visible=False)]
-        unread += _unread_objects(package) + sorted(reader.omissions.unread)
+        unread += _unread_objects(package) + sorted(reader.findings.unread)
     if unread:
         lines.append(f"[not read: {', '.join(unread)}]\n")
     return "\n".join(lines)
@@ -57,11 +50,11 @@ def text(data: bytes) -> str:
 class WorkbookReader:
     def __init__(self, data: bytes, package: zipfile.ZipFile) -> None:
         self._calamine = require("python_calamine", "documents")
-        self._is_ods = "content.xml" in package.namelist()
+        self._ods_merges: dict[str, Merges] | None = None
         self._excel: Book | None = None
         self._cell_count = 0
-        if self._is_ods:
-            data = _prepared_ods(data, package)
+        if ods.CONTENT in package.namelist():
+            data, self._ods_merges = ods.prepared(data, package), ods.merges(package)
         elif "xl/workbook.xml" in package.namelist():
             try:
                 self._excel = Book(data := with_fresh_results(data))
@@ -73,7 +66,7 @@ class WorkbookReader:
             # Given bytes, calamine reports every failure as an unknown format. anydoc's error names the cause.
             office.parse(data, package, "xlsx")
             raise
-        self.omissions = legacy.omissions(data)
+        self.findings = legacy.survey(data)
 
     def sheet_names(self, *, visible: bool) -> list[str]:
         return [
@@ -85,8 +78,9 @@ class WorkbookReader:
 
     def sheet(self, name: str, *, with_units: bool) -> Sheet:
         """Read a sheet. `with_units` shows the percent and currency signs of numbers."""
-        sheet = self._book.get_sheet_by_name(name, load_merged_cells=not self._is_ods)  # calamine knows none there.
-        uncalculated = self.omissions.uncalculated.get(self._book.sheet_names.index(name), [])
+        sheet = self._book.get_sheet_by_name(name, load_merged_cells=self._ods_merges is None)
+        number = self._book.sheet_names.index(name)
+        uncalculated = self.findings.uncalculated.get(number, [])
         last_row, last_column = map(max, zip(sheet.end or (0, 0), *uncalculated, strict=True))
         self._cell_count += (last_row + 1) * (last_column + 1)
         check_cells(self._cell_count)
@@ -97,27 +91,16 @@ class WorkbookReader:
             _mark_uncalculated(rows, uncalculated, last_row + 1, last_column + 1)
         if self._excel:
             apply_number_formats(self._excel, name, rows, with_units=with_units)
-        if not self._is_ods:
-            _empty_covered_cells(rows, sheet.merged_cell_ranges)
-            _repeat_merged_labels(rows, sheet.merged_cell_ranges)
+        apply_formats_by_place(self.findings.number_formats.get(number, []), rows, with_units=with_units)
+        merges = sheet.merged_cell_ranges if self._ods_merges is None else self._ods_merges.get(name, [])
+        _empty_covered_cells(rows, merges)
+        _repeat_merged_labels(rows, merges)
         return Sheet(rows, name)
 
     def _cell(self, value: Any) -> Cell:
         if type(value) is float:
             return _rounded(value)
         return str(value.value) if type(value) is self._calamine.CellError else to_cell(value)
-
-
-def _prepared_ods(data: bytes, package: zipfile.ZipFile) -> bytes:
-    content, covered = ODS_COVERED_CELL.subn(_emptied, package.read("content.xml"))
-    if ODS_FORMULA_WITHOUT_RESULT.search(content):
-        raise Unreadable("has a formula with no saved result. Open it in a spreadsheet program, and save it.")
-    return with_parts(package, {"content.xml": content}) if covered else data
-
-
-def _emptied(covered: re.Match[bytes]) -> bytes:
-    """Empty a cell that lies under a merged one. It may keep a value, which no one sees."""
-    return b"<table:covered-table-cell%s/>" % b"".join(ODS_REPEATS.findall(covered[1]))
 
 
 def _mark_uncalculated(rows: list[Row], places: list[tuple[int, int]], height: int, width: int) -> None:
@@ -155,6 +138,6 @@ def _unread_objects(package: zipfile.ZipFile) -> list[str]:
     drawings = (package.read(part) for part in parts if re.fullmatch(r"xl/drawings/\w+\.xml", part))
     if any(b"txBody>" in drawing for drawing in drawings):
         unread.append("text boxes")
-    if "content.xml" in parts and b"<office:annotation" in package.read("content.xml"):
+    if ods.CONTENT in parts and b"<office:annotation" in package.read(ods.CONTENT):
         unread.append("comments")
     return unread

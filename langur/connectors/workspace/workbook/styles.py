@@ -8,7 +8,7 @@ from langur.connectors.workspace.workbook.package import Element, Package, add_c
 
 # The built-in number formats for dates and times, the East Asian ones included (ECMA-376 part 1, 18.8.30).
 _DATE_FORMATS = {*range(14, 23), *range(27, 37), *range(45, 48), *range(50, 59)}
-_PERCENT_FORMATS = {9: "0%", 10: "0.00%"}
+PERCENT_FORMATS = {9: "0%", 10: "0.00%"}
 _FIRST_CUSTOM_FORMAT = 164
 FORMAT_LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
 _EMPTY = """<styleSheet xmlns="{}"><fonts count="1"><font/></fonts>
@@ -37,7 +37,7 @@ class Styles:
     def number_formats(self) -> list[str]:
         """The code of each style's number format. Of the built-in ones, only percentages are spelt out."""
         numbers = (int(style.get("numFmtId", 0)) for style in self._styles)
-        return [self._codes.get(number) or _PERCENT_FORMATS.get(number, "") for number in numbers]
+        return [self._codes.get(number) or PERCENT_FORMATS.get(number, "") for number in numbers]
 
     def shows_date(self, style: int) -> bool:
         number = int(self._styles[style].get("numFmtId", 0)) if style < len(self._styles) else 0

@@ -1,4 +1,4 @@
-"""Look into books.xlsx with openpyxl, which plays no part in how Langur edits or reads it."""
+"""Look into Office files and change their parts, with none of the code by which Langur reads and edits them."""
 
 import io
 import re
@@ -27,3 +27,22 @@ def patch(root, old, new):
     with zipfile.ZipFile(root / "books.xlsx", "w") as archive:
         for name, data in members.items():
             archive.writestr(name, re.sub(old, new, data))
+
+
+def change_parts(path, change):
+    with zipfile.ZipFile(path) as old:
+        parts = {name: old.read(name) for name in old.namelist()}
+    with zipfile.ZipFile(path, "w") as new:
+        for name, data in parts.items():
+            new.writestr(name, change(data))
+
+
+def strict(xml):
+    names = rb"http://schemas.openxmlformats.org/(spreadsheetml|wordprocessingml|officeDocument)/2006/"
+    return re.sub(names, rb"http://purl.oclc.org/ooxml/\1/", xml)
+
+
+def save_package(path, parts):
+    with zipfile.ZipFile(path, "w") as package:
+        for name, text in parts.items():
+            package.writestr(name, text)

@@ -1,0 +1,75 @@
+"""Survey a .doc file. The places of fields and the numbers of formats are those of [MS-DOC]."""
+
+from collections.abc import Iterator
+from struct import iter_unpack, unpack_from
+
+from langur.connectors.workspace.readers.legacy.findings import Findings
+from langur.connectors.workspace.readers.raised_styles import raised_styles
+
+_PARTS = {0x54: "headers and footers", 0x5C: "comments", 0x1DE: "floating shapes"}  # where the size of each is
+_POSITION, _STYLE = 0x2A48, 0x4A30  # formats of characters
+_RAISED, _CHARACTER_STYLE = 1, 2
+_VALUE_SIZES = (1, 1, 2, 4, 2, 2, None, 3)  # by a format's top three bits; None where the value gives its size
+_PAGE = 512
+
+
+def survey(main: bytes, table: bytes, found: Findings) -> None:
+    found.unread.update(name for place, name in _PARTS.items() if unpack_from("<I", main, place)[0])
+    pieces, styles = list(_pieces(main, table)), _raised_styles(main, table)
+    start, size = unpack_from("<II", main, 0xFA)  # the list of the pages that hold the formats of characters
+    for (number,) in iter_unpack("<I", table[start + size // 8 * 4 + 4 : start + size]):
+        page = main[number * _PAGE : (number + 1) * _PAGE]
+        count = page[-1]
+        edges = unpack_from(f"<{count + 1}I", page)
+        for run, half in enumerate(page[4 * count + 4 : 5 * count + 4]):
+            formats = _formats(page[2 * half + 1 : 2 * half + 1 + page[2 * half]]) if half else {}
+            if formats.get(_POSITION, _RAISED if formats.get(_STYLE) in styles else 0) == _RAISED:
+                for span, encoding in pieces:
+                    if (edge := edges[run]) in span:
+                        before, text = main[max(span.start, edge - 40) : edge], main[edge : edges[run + 1]]
+                        found.note_raised(before.decode(encoding, "replace"), text.decode(encoding, "replace"))
+
+
+def _formats(data: bytes) -> dict[int, int]:
+    formats, position = {}, 0
+    while position + 2 < len(data):
+        (kind,) = unpack_from("<H", data, position)
+        size = _VALUE_SIZES[kind >> 13] or 1 + data[position + 2]
+        formats[kind] = int.from_bytes(data[position + 2 : position + 2 + size], "little")
+        position += 2 + size
+    return formats
+
+
+def _raised_styles(main: bytes, table: bytes) -> set[int]:
+    (position,) = unpack_from("<I", main, 0xA2)
+    header_size, count, base_size = unpack_from("<HHH", table, position)
+    position += 2 + header_size
+    parents, raises = {}, {}
+    for number in range(count):
+        (size,) = unpack_from("<H", table, position)
+        style = table[position + 2 : position + 2 + size]
+        position += 2 + size + size % 2
+        if not style or style[2] & 0xF != _CHARACTER_STYLE:
+            continue
+        parents[number] = unpack_from("<H", style, 2)[0] >> 4
+        after_name = base_size + 4 + 2 * unpack_from("<H", style, base_size)[0]
+        length = int.from_bytes(style[after_name : after_name + 2], "little")
+        if _POSITION in (formats := _formats(style[after_name + 2 : after_name + 2 + length])):
+            raises[number] = formats[_POSITION] == _RAISED
+    return raised_styles(parents, raises)
+
+
+def _pieces(main: bytes, table: bytes) -> Iterator[tuple[range, str]]:
+    """Yield where each piece of the text lies in the main stream, and its encoding."""
+    (position,) = unpack_from("<I", main, 0x1A2)
+    while table[position] == 1:  # formats, which come first
+        position += 3 + unpack_from("<H", table, position + 1)[0]
+    count = unpack_from("<I", table, position + 1)[0] // 12
+    edges = unpack_from(f"<{count + 1}I", table, position + 5)
+    for number in range(count):
+        (place,) = unpack_from("<I", table, position + 11 + 4 * count + 8 * number)
+        length = edges[number + 1] - edges[number]
+        if place & 1 << 30:
+            yield range(start := (place ^ 1 << 30) // 2, start + length), "cp1252"
+        else:
+            yield range(place, place + 2 * length), "utf-16-le"
