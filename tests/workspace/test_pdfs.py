@@ -197,6 +197,15 @@ def test_a_sign_that_its_font_calls_a_digit_is_never_read_as_one(workspace, root
     assert "whose font does not name them" in mark
 
 
+def test_texts_that_cover_each_other_are_not_mixed_and_are_marked(workspace, canvas):
+    canvas.drawString(50, 700, "Rent for May")
+    canvas.drawString(90, 700, "1075")
+    canvas.save()
+    text, mark = workspace.read_file("a.pdf").splitlines()
+    assert text == "Rent for May 1075"
+    assert "overlapping text" in mark
+
+
 def test_text_that_ocr_laid_over_a_scan_is_marked(workspace, canvas):
     canvas.drawString(50, 700, "Total 78.84", mode=3)
     canvas.save()

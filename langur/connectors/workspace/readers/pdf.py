@@ -91,9 +91,13 @@ def _read_page(page: Any) -> PdfPage:
         found = PageText(page)
     angle = found.main_angle
     fields, comments = annotations(page, angle)
-    lines = arrange(found.by_angle[angle], fields)
-    lines += [line for other, glyphs in found.by_angle.items() if other != angle for line in arrange(glyphs)] + comments
-    return PdfPage(lines, _is_scan(page), _unread(page, found, lines))
+    layouts = [arrange(found.by_angle[angle], fields)]
+    layouts += [arrange(glyphs) for other, glyphs in found.by_angle.items() if other != angle]
+    lines = [line for layout in layouts for line in layout.lines] + comments
+    unread = _unread(page, found, lines)
+    if any(layout.has_overprint for layout in layouts):
+        unread.append("the order of overlapping text, which may be wrong above")
+    return PdfPage(lines, _is_scan(page), unread)
 
 
 def _unread(page: Any, found: PageText, lines: list[str]) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from statistics import median
 
 from langur.connectors.workspace.readers.pdf_words import (
@@ -51,7 +51,13 @@ class Piece:
         return self.glyphs[0].height
 
 
-def arrange(glyphs: Iterable[Glyph], fields: Iterable[Glyph] = ()) -> list[str]:
+@dataclass(frozen=True)
+class Layout:
+    lines: list[str]
+    has_overprint: bool  # Where one text covers another, nothing tells whether they are one word or two.
+
+
+def arrange(glyphs: Iterable[Glyph], fields: Iterable[Glyph] = ()) -> Layout:
     """Return lines from top to bottom. Columns of prose come one after the other.
 
     Spaces keep each piece at its place in the line: only its place tells a debit from a credit.
@@ -60,7 +66,7 @@ def arrange(glyphs: Iterable[Glyph], fields: Iterable[Glyph] = ()) -> list[str]:
     runs = chain(_runs(glyphs), ([field] for field in fields))
     pieces = [Piece(run, order) for order, run in enumerate(runs)]
     if not pieces:
-        return []
+        return Layout([], has_overprint=False)
     margin = min(piece.left for piece in pieces)
     letter_width = max(median((piece.right - piece.left) / len(piece.text) for piece in pieces), 1)
     lines = _lines(sorted(pieces, key=lambda piece: piece.baseline))
@@ -74,7 +80,9 @@ def arrange(glyphs: Iterable[Glyph], fields: Iterable[Glyph] = ()) -> list[str]:
         above = _lines(piece for piece in others if piece.baseline < top)
         below = _lines(piece for piece in others if piece.baseline >= top)
         lines = above + _lines(columns) + below
-    return [_line_text(line, margin, letter_width) for line in lines]
+    lines = list(map(_merged, lines))
+    has_overprint = any(_is_overprinted(*pair) for line in lines for pair in pairwise(line))
+    return Layout([_line_text(line, margin, letter_width) for line in lines], has_overprint)
 
 
 def _runs(glyphs: Iterable[Glyph]) -> Iterator[list[Glyph]]:
@@ -127,7 +135,7 @@ def _spans_columns(line: Sequence[Piece]) -> bool:
 
 def _line_text(line: Sequence[Piece], margin: float, letter_width: float) -> str:
     text, previous = "", None
-    for piece in _merged(line):
+    for piece in line:
         place = min(round((piece.left - margin) / letter_width), MAX_INDENT)
         if previous is None:
             text = " " * place + piece.text
@@ -150,13 +158,23 @@ def _merged(line: Sequence[Piece]) -> list[Piece]:
     return merged
 
 
+def _is_overprinted(one: Piece, other: Piece) -> bool:
+    glyphs = one.glyphs + other.glyphs
+    return other.left < one.right and _can_interleave(glyphs) and interleave(glyphs) is None
+
+
+def _can_interleave(glyphs: Iterable[Glyph]) -> bool:
+    """The value of a field has no glyphs of its own, and right-to-left text must stay in the order of drawing."""
+    return not any(glyph.instruction is None or is_right_to_left(glyph.text) for glyph in glyphs)
+
+
 def _merge(one: Piece, other: Piece) -> Piece | None:
     gap = other.left - one.right
     in_line = abs(other.baseline - one.baseline) <= TOUCHING * other.height or is_raised(other.glyphs[0], one.glyphs[0])
     if gap > (SPACE if in_line else -SPACE) * other.height:
         return None
     glyphs = one.glyphs + other.glyphs
-    if any(glyph.instruction is None or is_right_to_left(glyph.text) for glyph in glyphs):
+    if not _can_interleave(glyphs):
         return one if one.text == other.text and other.left - one.left <= other.height / 10 else None
     ordered = interleave(glyphs)
     return Piece(ordered, one.order) if ordered else None
