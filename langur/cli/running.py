@@ -1,5 +1,6 @@
 """Running an agent for a command, and saying how it ended."""
 
+import math
 import shlex
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -18,7 +19,7 @@ from langur.runtime.review import Review
 from langur.runtime.signals import Signal
 from langur.system.terminal import at_terminal
 from langur.telemetry.notifications import Address, Notifier, load_services
-from langur.view.labels import clip, count, money
+from langur.view.labels import clip, count, moment, money
 from langur.workers.preview.dry_run import current_preview
 
 MAX_ERRORS_SHOWN = 10
@@ -122,6 +123,12 @@ def _run(agent: Langur, progress: ProgressDisplay, *, yes: bool) -> str:
     while True:
         with progress.watching(show_plans=True):
             status = agent.run().status
+            if status == "waiting" and not agent.requests and (connectors := agent.stateful_connectors):
+                names = ", ".join(one.name for one in connectors)
+                say(
+                    f"{_sleeping(agent)} This command waits, since ending it would lose the state of {names}.", "yellow"
+                )
+                status = agent.run(max_sleep=math.inf).status
         if status != "waiting" or not agent.requests or not at_terminal() or not settle_requests(agent):
             return status
 
@@ -151,8 +158,8 @@ def _report(agent: Langur, status: str, error: LangurError | None, saved: Path |
         for request in agent.requests:
             say_request(agent, request, f"Waiting ({request.kind} {request.id}): ")
             say(f"To answer with {hint(request)}: langur answer {run} {request.id} VALUE")
-        if wake_at := agent.result.wake_at:
-            say(f"Sleeping until {wake_at.astimezone():%Y-%m-%d %H:%M:%S %Z}.", "yellow")
+        if agent.result.wake_at:
+            say(_sleeping(agent), "yellow")
             say(f"To go on then: langur resume {run}, or for every such run: langur resume --due")
     elif error:
         complain(error)
@@ -167,6 +174,10 @@ def _report(agent: Langur, status: str, error: LangurError | None, saved: Path |
         return Exit.FAILED if preview and preview.error else Exit.DONE
     codes = {"done": Exit.DONE, "planned": Exit.DONE, "failed": Exit.FAILED, "error": Exit.USAGE}
     return Exit.INTERRUPTED if status == "interrupted" else codes.get(status, Exit.WAITING)
+
+
+def _sleeping(agent: Langur) -> str:
+    return f"Sleeping until {moment(min(agent.graph.run.timers.values()))}."
 
 
 def _say_errors(errors: list[CaughtError]) -> None:

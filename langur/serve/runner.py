@@ -4,10 +4,12 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from langur.agent import Langur
+from langur.connector import Connector
 from langur.data.secret import redact
 from langur.errors import Conflict, LangurError, LoadError, StoreError
 from langur.graph import CognitionGraph
@@ -19,7 +21,7 @@ from langur.serve.history import ENDED, StoredHistory, conclude, wake_time
 from langur.store import Store
 from langur.telemetry.notifications import Notifier
 
-MAX_SLEEP = 1.0  # seconds. A run that sleeps for longer gives up its slot and its connectors
+MAX_SLEEP = 1.0  # seconds. A run that sleeps for longer is "waiting" until its alarm
 _RETRY_SECONDS = 30.0
 _MAX_ADOPTED = 256
 log = logging.getLogger("langur")
@@ -55,14 +57,18 @@ class Audience(Protocol):
 
 @dataclass
 class _ActiveRun:
-    """A run that is queued or running."""
+    """A run that is queued, running, or asleep with connectors that hold state."""
 
     task: "asyncio.Task[None]" = field(init=False)
     agent: Langur | None = None  # from when it leaves the queue
+    notifier: Notifier | None = None
     steerable: asyncio.Event = field(default_factory=asyncio.Event)  # it takes answers, or has stopped
     halt: RunStatus | None = None  # the status that it is being stopped with
+    woken: asyncio.Event = field(default_factory=asyncio.Event)  # it got an answer or its alarm after it had stopped
+    rounds: int = 0  # how often its scheduler has looked for work
 
     def should_stop(self, _: CognitionGraph) -> bool:
+        self.rounds += 1
         self.steerable.set()
         return self.halt is not None
 
@@ -83,7 +89,10 @@ class _Listener:
 
 
 class LocalRunner:
-    """Run on the caller's loop, each run in one of the `slots`. A run that waits or sleeps is not held in memory."""
+    """Run on the caller's loop, each run in one of the `slots`.
+
+    A run that waits or sleeps is not held in memory, unless it sleeps with connectors that hold state.
+    """
 
     def __init__(
         self,
@@ -118,14 +127,20 @@ class LocalRunner:
         self._queue(agent.run_id)
 
     def _wake(self, run_id: str) -> None:
+        if active := self._active.get(run_id):
+            active.woken.set()
+            return
         try:
-            history = StoredHistory.read(self._store, run_id)
+            if self._is_unfinished(run_id):
+                self._queue(run_id)
         except StoreError as error:
             log.warning("The run %s cannot be woken yet: %s", run_id, error)
             self._alarms.set(run_id, time.time() + _RETRY_SECONDS)
-            return
-        if history and history.status not in ENDED:  # another process may have finished or cancelled it
-            self._queue(run_id)
+
+    def _is_unfinished(self, run_id: str) -> bool:
+        """Ask the store, since another process may have finished or cancelled a run that this one did not own."""
+        history = StoredHistory.read(self._store, run_id)
+        return history is not None and history.status not in ENDED
 
     def _queue(self, run_id: str) -> None:
         if run_id not in self._active:
@@ -142,7 +157,10 @@ class LocalRunner:
         if active and active.halt:
             raise Conflict(f"The run {run_id!r} is being stopped.")
         agent = active.agent if active and active.agent else self._open(run_id)
+        rounds = active.rounds if active else 0
         agent.answer(request_id, value, result=result, reason=reason)
+        if active and active.rounds == rounds:  # its scheduler has stopped, or it would have looked for work at once
+            active.woken.set()
         self._audience.notify(run_id)
         await self.start(run_id)
 
@@ -172,9 +190,12 @@ class LocalRunner:
             self._adopted.pop(run_id, None)
 
     async def _run(self, run_id: str, active: _ActiveRun) -> None:
-        async with self._slots:
+        async with AsyncExitStack() as slot:
+            await slot.enter_async_context(self._slots)
             try:
                 await self._drive(run_id, active)
+                while await self._is_woken(active, slot) and self._is_unfinished(run_id):
+                    await self._drive(run_id, active)
             except StoreError as error:  # it has another owner, or is taken up again at the next start
                 log.warning("The run %s was left as it is: %s", run_id, error)
             finally:
@@ -184,14 +205,35 @@ class LocalRunner:
                 if active.agent:
                     await active.agent.aclose()
 
+    async def _is_woken(self, active: _ActiveRun, slot: AsyncExitStack) -> bool:
+        """Say whether a run that has stopped is to go on with the same agent. If it sleeps, first wait for it."""
+        if active.halt or active.agent is None:
+            return False
+        if active.woken.is_set():
+            return True
+        if wake_time(active.agent.graph) is None or not (connectors := active.agent.stateful_connectors):
+            return False
+        active.steerable.set()
+        if any(type(one).close is not Connector.close for one in connectors):
+            await active.woken.wait()  # in its slot, so that the slots also limit the browsers and programs left open
+        else:
+            await slot.aclose()
+            await active.woken.wait()
+            await slot.enter_async_context(self._slots)
+        return True
+
+    def _make_agent(self, run_id: str, active: _ActiveRun) -> Langur:
+        active.agent = agent = self._adopted.pop(run_id, None) or self._open(run_id)
+        active.notifier = self._notifier_of(agent)
+        return agent.on(active.notifier).on(_Listener(run_id, self._audience))
+
     async def _drive(self, run_id: str, active: _ActiveRun) -> None:
         self._alarms.cancel(run_id)
-        notifier = None
+        active.steerable.clear()
+        active.woken.clear()
         try:
-            active.agent = agent = self._adopted.pop(run_id, None) or self._open(run_id)
-            agent.on(notifier := self._notifier_of(agent))
+            agent = active.agent or self._make_agent(run_id, active)
             was_done = agent.result.status == "done"
-            agent.on(_Listener(run_id, self._audience))
             status = (await agent.arun(active.should_stop, max_sleep=MAX_SLEEP)).status
         except StoreError:
             raise
@@ -200,9 +242,10 @@ class LocalRunner:
                 log.exception("The run %s broke down", run_id)
             cause = redact(str(error) or type(error).__name__)
             is_news = active.agent is not None and active.agent.graph.status != "stalled"
-            conclude(self._store, run_id, "stalled" if _is_stalled(active.agent, error) else "failed", cause)
-            if notifier and is_news:
-                notifier.failed()
+            active.halt = "stalled" if _is_stalled(active.agent, error) else "failed"
+            conclude(self._store, run_id, active.halt, cause)
+            if active.notifier and is_news:
+                active.notifier.failed()
         else:
             if was_done:
                 conclude(self._store, run_id, "done")
@@ -210,7 +253,7 @@ class LocalRunner:
                 self._alarms.set(run_id, deadline)
             elif status == "paused" and active.halt:
                 conclude(self._store, run_id, active.halt)
-            elif status == "paused":
+            elif status == "paused" and not active.woken.is_set():
                 conclude(self._store, run_id, "failed", "This agent has no worker that can take its task further.")
 
 

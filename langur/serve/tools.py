@@ -1,5 +1,6 @@
 """`langur mcp`: saved plans, offered as MCP tools."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
@@ -69,6 +70,8 @@ class PlanTool:
         agent = self._saved.fresh({name: Untrusted(value) for name, value in arguments.items()})
         try:
             result = await agent.arun()
+            if result.wake_at and not result.requests and agent.stateful_connectors:  # another process would lack them
+                result = await agent.arun(max_sleep=math.inf)
         finally:
             await agent.aclose()
         if result.status != "done":

@@ -63,6 +63,17 @@ def test_a_sleeping_run_leaves_the_terminal(terminal):
     assert terminal("run", "plan.py", "--yes").expect("Sleeping until").end() == 3
 
 
+def test_a_command_waits_out_a_sleep_that_a_connectors_state_would_not_survive(terminal):
+    Path("shop.py").write_text(
+        "from langur import Connector, action\nclass Basket(Connector):\n    @action\n    def add(self) -> None: ..."
+    )
+    Path("plan.py").write_text("basket.add()\nsleep(3600)")
+
+    session = terminal("run", "plan.py", "--yes", "--import", "shop.py").expect("lose the state of basket")
+
+    assert session.expect("Running").type("\x03").end() == 130
+
+
 BANK = """
 from langur import action
 

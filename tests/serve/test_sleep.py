@@ -1,10 +1,27 @@
 """Runs that sleep on the server."""
 
 import psutil
+import pytest
 
 from langur import Langur
 from langur.client import Client
 from langur.protocol import StatusChanged
+
+BASKET = """
+from langur import Connector, action
+
+class Basket(Connector):
+    _items: list[str] = []
+
+    @action
+    def add(self, item: str) -> list[str]:
+        self._items.append(item)
+        return self._items
+"""
+CLOSE = """
+    async def close(self):
+        self._items.clear()
+"""
 
 
 def test_a_run_wakes_once_and_not_early_after_a_kill_during_its_sleep(place):
@@ -50,3 +67,17 @@ def test_a_turn_says_that_it_sleeps_and_goes_on(api):
 
     assert events[-1].text == "paid rested"
     assert any(isinstance(event, StatusChanged) and event.wake_at for event in events)
+
+
+@pytest.mark.parametrize(("source", "queued"), [(BASKET, "done"), (BASKET + CLOSE, "queued")], ids=["plain", "closing"])
+def test_a_connector_keeps_its_state_through_a_sleep_and_takes_a_slot_if_it_holds_something_open(place, source, queued):
+    (place.folder / "shop.py").write_text(source)
+    with place.serve("--max-runs", "1", imports=("--import", "shop.py")) as api:
+        nap = api.start("basket.add('tea')\nsleep(2)\nreturn basket.add('jam')")
+        assert list(api.events(nap))[-1][1]["value"] == ["tea", "jam"]
+
+        asleep = api.settled(api.start("basket.add('tea')\nsleep(86400)"))
+        other = api.start("return 1")
+        assert asleep["wake_at"] and (api.settled if queued == "done" else api.run)(other)["status"] == queued
+        assert api.post(f"/v1/runs/{asleep['id']}/cancel").json()["status"] == "cancelled"
+        assert api.settled(other)["value"] == 1
