@@ -19,12 +19,12 @@ from langur.protocol import (
     Closing,
     Error,
     Event,
-    SessionOpened,
     SetSystemPrompt,
     Turn,
     User,
     line_of,
 )
+from langur.protocol.bodies import SessionOpened
 
 __all__ = ["Client", "Disconnected"]
 

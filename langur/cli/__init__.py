@@ -6,6 +6,7 @@ that `--help` is quick.
 
 import gc
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -27,29 +28,25 @@ from langur.cli.commands.trust import trust
 from langur.cli.commands.undo import undo
 from langur.cli.commands.worker import worker
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (
-    run,
-    plan,
-    show,
-    resume,
-    runs,
-    answer,
-    undo,
-    export,
-    check,
-    case,
-    chat,
-    serve,
-    mcp,
-    worker,
-    doctor,
-    trust,
-):
-    app.command()(command)
-app.command("eval")(evaluate)
-app.add_typer(audit, name="audit")
-app.add_typer(guard, name="guard")
+_COMMANDS: dict[str, options.Command] = {
+    "run": run,
+    "plan": plan,
+    "show": show,
+    "resume": resume,
+    "runs": runs,
+    "answer": answer,
+    "undo": undo,
+    "export": export,
+    "check": check,
+    "case": case,
+    "chat": chat,
+    "serve": serve,
+    "mcp": mcp,
+    "worker": worker,
+    "doctor": doctor,
+    "trust": trust,
+    "eval": evaluate,
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -63,14 +60,36 @@ def _print_version(wanted: bool) -> None:
 Version = Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version, and exit.")]
 
 
-@app.callback()
 def langur(as_json: options.Json = False, version: Version = False) -> None:
     """LLM agents that plan once. With no command, --json speaks to programs: see `langur --json --help`."""
 
 
-def main() -> None:
-    if sys.argv[1:] and not {"--help", "--version"} & set(sys.argv):
-        import langur.settings  # noqa: F401
+def _application(only: str | None = None) -> typer.Typer:
+    """Return the application, or as much of it as one command needs. Typer takes 2 ms to prepare each command."""
+    made = typer.Typer(
+        no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+    made.callback()(langur)
+    if only in _COMMANDS:
+        made.command(only)(_COMMANDS[only])
+        return made
+    for name, command in _COMMANDS.items():
+        made.command(name)(command)
+    made.add_typer(audit, name="audit")
+    made.add_typer(guard, name="guard")
+    return made
 
-        gc.freeze()  # or searching all that for garbage, and again at the exit, takes a fifth of a short run
-    (stdio if wants_stdio(sys.argv[1:]) else app)(prog_name="langur")
+
+app = _application()
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    command = next((word for word in arguments if word != "--json"), None)
+    if arguments and not {"--help", "--version"} & set(arguments):
+        # What is imported lasts, so searching it for garbage, now and at the exit, would waste a fifth of a short run.
+        gc.disable()
+        import_module("langur.settings" if command in ("audit", "guard", "trust") else "langur.cli.load_agent")
+        gc.freeze()
+        gc.enable()
+    (stdio if wants_stdio(arguments) else _application(command))(prog_name="langur")

@@ -3,10 +3,10 @@
 import logging
 from dataclasses import dataclass, replace
 
-from langur import protocol
 from langur.errors import LangurError
 from langur.graph.caught import summarize_errors
 from langur.graph.events import Requested
+from langur.protocol import bodies
 from langur.serve.history import ENDED, RESUMABLE, StoredHistory, events_in, wake_time
 from langur.serve.mapping import needs_person, to_wire_status
 from langur.store import RunInfo, Store
@@ -36,7 +36,7 @@ class RunIndex:
     def all(self) -> list[RunInfo]:
         return [run for run in self._store.runs() if run.id.startswith(self._prefix)]
 
-    def find(self, query: protocol.RunQuery) -> protocol.RunList:
+    def find(self, query: bodies.RunQuery) -> bodies.RunList:
         found = self.all()
         if query.status:
             found = [run for run in found if to_wire_status(run.status) == query.status]
@@ -45,15 +45,15 @@ class RunIndex:
         if query.needs_person is not None:
             found = [run for run in found if self._needs_person(run) == query.needs_person]
         page = found[query.offset : query.offset + query.limit]
-        return protocol.RunList(runs=[self._summary(run) for run in page], total=len(found))
+        return bodies.RunList(runs=[self._summary(run) for run in page], total=len(found))
 
     def sleepers(self, runs: list[RunInfo]) -> dict[str, float]:
         """Return the Unix time at which each of these runs wakes, by its id, for those that sleep."""
         waiting = (run for run in runs if run.status == "waiting")
         return {run.id: wake_at for run in waiting if (wake_at := self._facts(run).wake_at) is not None}
 
-    def _summary(self, run: RunInfo) -> protocol.RunSummary:
-        return protocol.RunSummary(
+    def _summary(self, run: RunInfo) -> bodies.RunSummary:
+        return bodies.RunSummary(
             id=run.id,
             title=run.task,
             task=run.task,

@@ -10,6 +10,7 @@ from langur.graph import CognitionGraph, events
 from langur.graph.caught import summarize_errors
 from langur.graph.nodes import Request, Step
 from langur.graph.preview import PREVIEW_NODE
+from langur.protocol import bodies
 from langur.runtime.requests import YES_OR_NO, schema_of
 from langur.serve.history import ENDED, RESUMABLE, error_of, uncertain_writes, wake_time
 from langur.view.diff import plan_diff
@@ -131,9 +132,9 @@ def _to_errors(result: Result) -> list[protocol.CaughtFailure]:
     ]
 
 
-def to_run_detail(graph: CognitionGraph, answers: Iterable[tuple[Request, events.Answered]] = ()) -> protocol.RunDetail:
+def to_run_detail(graph: CognitionGraph, answers: Iterable[tuple[Request, events.Answered]] = ()) -> bodies.RunDetail:
     result = Result.of(graph)
-    return protocol.RunDetail(
+    return bodies.RunDetail(
         id=graph.run.id,
         title=graph.title[:500],
         task="\n".join(task.goal for task in graph.roots),
@@ -149,7 +150,7 @@ def to_run_detail(graph: CognitionGraph, answers: Iterable[tuple[Request, events
         requests=[to_ask_user(request, graph) for request in open_requests(graph)],
         answers=[_to_given_answer(request, answer) for request, answer in answers],
         uncertain_writes=[
-            protocol.UncertainWrite(step=step.id, action=step.action, arguments=step.arguments)
+            bodies.UncertainWrite(step=step.id, action=step.action, arguments=step.arguments)
             for step in uncertain_writes(graph)
         ],
         usage=graph.run.usage,
@@ -157,9 +158,9 @@ def to_run_detail(graph: CognitionGraph, answers: Iterable[tuple[Request, events
     )
 
 
-def _to_given_answer(request: Request, answer: events.Answered) -> protocol.GivenAnswer:
+def _to_given_answer(request: Request, answer: events.Answered) -> bodies.GivenAnswer:
     is_result = request.kind == "in_doubt" and answer.answer == "done"
-    return protocol.GivenAnswer(
+    return bodies.GivenAnswer(
         call_id=request.id,
         kind=request.kind,
         question=preview(request.message),

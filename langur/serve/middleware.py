@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from langur import protocol
+from langur.protocol import bodies
 from langur.system.files import home
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -28,7 +29,7 @@ def own_token() -> tuple[str, Path]:
 
 def refusal(status: int, error: str) -> JSONResponse:
     headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(status)
-    return JSONResponse(protocol.Problem(error=error).model_dump(), status, headers)
+    return JSONResponse(bodies.Problem(error=error).model_dump(), status, headers)
 
 
 class AuthMiddleware:

@@ -13,6 +13,7 @@ from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
 
 from langur import protocol, view
+from langur.protocol import bodies
 from langur.serve.description import ROUTES
 from langur.serve.following import Followed
 from langur.serve.history import StoredHistory
@@ -33,25 +34,25 @@ def route(router: APIRouter, name: str, **options: Any) -> Callable[[Any], Any]:
 
 def run_routes(runs: Runs) -> APIRouter:
     router = APIRouter(tags=["runs"])
-    replayed = {200: {"model": protocol.RunDetail, "description": "The run that this key started before"}}
+    replayed = {200: {"model": bodies.RunDetail, "description": "The run that this key started before"}}
 
     @route(router, "POST /v1/runs", status_code=201, responses=replayed)
     async def start_run(
-        new: protocol.NewRun,
+        new: bodies.NewRun,
         response: Response,
         idempotency_key: Annotated[str | None, Header(min_length=1, max_length=256)] = None,
-    ) -> protocol.RunDetail:
+    ) -> bodies.RunDetail:
         run, is_new = await runs.create(new, idempotency_key)
         response.status_code, response.headers["Location"] = 201 if is_new else 200, f"/v1/runs/{run.id}"
         return run
 
     @route(router, "GET /v1/runs")
-    async def list_runs(query: Annotated[protocol.RunQuery, Query()]) -> protocol.RunList:
+    async def list_runs(query: Annotated[bodies.RunQuery, Query()]) -> bodies.RunList:
         return await in_thread(runs.index.find, query)
 
     unchanged = {304: {"description": "The run is still at the version in If-None-Match"}}
 
-    @route(router, "GET /v1/runs/{run_id}", response_model=protocol.RunDetail, responses=unchanged)
+    @route(router, "GET /v1/runs/{run_id}", response_model=bodies.RunDetail, responses=unchanged)
     async def inspect_run(run_id: str, if_none_match: Annotated[str, Header()] = "") -> Response:
         if (known := _VERSION.fullmatch(if_none_match)) and runs.is_at(run_id, int(known[1])):
             return Response(status_code=304, headers={"ETag": if_none_match})
@@ -80,21 +81,21 @@ def run_routes(runs: Runs) -> APIRouter:
         return Response(snapshot, media_type="application/json")
 
     @route(router, "POST /v1/runs/{run_id}/requests/{call_id}")
-    async def answer_request(run_id: str, call_id: str, decision: protocol.RequestAnswer) -> protocol.RunDetail:
+    async def answer_request(run_id: str, call_id: str, decision: bodies.RequestAnswer) -> bodies.RunDetail:
         return _detail(await runs.answer(run_id, call_id, decision))
 
     @route(router, "POST /v1/runs/{run_id}/cancel")
-    async def cancel_run(run_id: str) -> protocol.RunDetail:
+    async def cancel_run(run_id: str) -> bodies.RunDetail:
         return _detail(await runs.cancel(run_id))
 
     @route(router, "POST /v1/runs/{run_id}/resume")
-    async def resume_run(run_id: str) -> protocol.RunDetail:
+    async def resume_run(run_id: str) -> bodies.RunDetail:
         return _detail(await runs.resume(run_id))
 
     return router
 
 
-def _detail(history: StoredHistory) -> protocol.RunDetail:
+def _detail(history: StoredHistory) -> bodies.RunDetail:
     return to_run_detail(history.graph, history.answers())
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from cuid2 import create_id
 
-from langur import protocol
 from langur.agent import Langur
 from langur.agent.stored import StoredRun
 from langur.data.texts import digest, to_text
 from langur.errors import Conflict, LangurError
 from langur.graph import CognitionGraph
+from langur.protocol import bodies
 from langur.saving.plan_file import is_plan_file
 from langur.serve.following import Followers
 from langur.serve.history import ENDED, RESUMABLE, UNDER_WAY, StoredHistory, requeue
@@ -90,7 +90,7 @@ class Runs:
             raise RunNotFound(f"There is no run {run_id!r:.80}.")
         return history
 
-    async def create(self, new: protocol.NewRun, key: str | None) -> tuple[protocol.RunDetail, bool]:
+    async def create(self, new: bodies.NewRun, key: str | None) -> tuple[bodies.RunDetail, bool]:
         """Return the run, which is durable, and whether it is new. The same key always leads to the same run."""
         run_id = self.prefix + (create_id() if key is None else digest(key)[:24])
         if key is not None and (first := StoredRun.read(self.store, run_id, upto=1)):
@@ -110,7 +110,7 @@ class Runs:
             await self.runner.start(run_id)
         return detail, True
 
-    async def answer(self, run_id: str, call_id: str, decision: protocol.RequestAnswer) -> StoredHistory:
+    async def answer(self, run_id: str, call_id: str, decision: bodies.RequestAnswer) -> StoredHistory:
         history = self.read(run_id)
         if history.status in ENDED or all(request.id != call_id for request in history.graph.requests()):
             raise Conflict(_why_not_waiting(history, call_id))
@@ -135,7 +135,7 @@ class Runs:
         self.read(run_id, upto=1)
         return Langur(store=self.store, run_id=run_id).to_json()
 
-    def _agent(self, new: protocol.NewRun, **own: Any) -> Langur:
+    def _agent(self, new: bodies.NewRun, **own: Any) -> Langur:
         options: dict[str, Any] = self._options | own | {"inputs": new.inputs}
         if new.preview:
             options["confirm"] = True

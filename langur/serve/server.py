@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from langur import protocol
 from langur.conversation import Conversation
 from langur.errors import Conflict, LangurError, StoreError
+from langur.protocol import bodies
 from langur.serve.description import describe
 from langur.serve.front_page import page_files, page_routes
 from langur.serve.middleware import AuthMiddleware, refusal
@@ -90,15 +91,15 @@ def _application(description: dict[str, Any], *routers: APIRouter) -> FastAPI:
     public, private = APIRouter(), APIRouter()
 
     @route(public, "GET /healthz")
-    async def health() -> protocol.Ok:
-        return protocol.Ok()
+    async def health() -> bodies.Ok:
+        return bodies.Ok()
 
     @route(private, "GET /v1/schema")
     async def schema() -> dict[str, Any]:
         return description
 
     app.include_router(public)
-    problems: dict[int | str, Any] = {code: {"model": protocol.Problem} for code in ("4XX", 503)}
+    problems: dict[int | str, Any] = {code: {"model": bodies.Problem} for code in ("4XX", 503)}
     for router in (private, *routers):  # the dependency only tells OpenAPI of what the middleware checks
         app.include_router(router, dependencies=[Depends(HTTPBearer())], responses=problems)
     for kind in (LangurError, HTTPException, RequestValidationError):

@@ -11,6 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from langur import protocol
 from langur.conversation import Conversation
+from langur.protocol import bodies
 from langur.serve.routes import UNBUFFERED, route
 from langur.serve.runs import Busy, RunNotFound
 from langur.serve.sessions import Session
@@ -67,20 +68,20 @@ def session_routes(sessions: Sessions) -> APIRouter:
     router = APIRouter(tags=["conversations"])
 
     @route(router, "POST /v1/sessions", status_code=201)
-    async def open_session(new: protocol.NewSession | None = None) -> protocol.SessionOpened:
-        new = new or protocol.NewSession()
+    async def open_session(new: bodies.NewSession | None = None) -> bodies.SessionOpened:
+        new = new or bodies.NewSession()
         session_id = sessions.create("\n".join(filter(None, (new.system_prompt, new.append_system_prompt))))
         ignored = [key for key in ("model", "yolo") if getattr(new, key)]
-        return protocol.SessionOpened(session_id=session_id, ignored=ignored)
+        return bodies.SessionOpened(session_id=session_id, ignored=ignored)
 
     @route(router, "GET /v1/sessions/{session_id}")
-    async def inspect_session(session_id: str) -> protocol.SessionDetail:
+    async def inspect_session(session_id: str) -> bodies.SessionDetail:
         session = sessions.find(session_id)
         turns = [
-            protocol.EarlierTurn(text=turn.text, run_id=turn.run_id, done=turn.done, value=turn.value)
+            bodies.EarlierTurn(text=turn.text, run_id=turn.run_id, done=turn.done, value=turn.value)
             for turn in session.conversation.history
         ]
-        return protocol.SessionDetail(
+        return bodies.SessionDetail(
             session_id=session_id,
             system_prompt=session.conversation.system_prompt,
             busy=bool(session.tasks),
@@ -88,19 +89,19 @@ def session_routes(sessions: Sessions) -> APIRouter:
             request=session.request,
         )
 
-    replies = {200: {"model": protocol.AnswerTaken, "description": "Events, one a line", "content": {_LINES: {}}}}
+    replies = {200: {"model": bodies.AnswerTaken, "description": "Events, one a line", "content": {_LINES: {}}}}
 
     @route(router, "POST /v1/sessions/{session_id}", responses=replies)
     async def send_request(session_id: str, request: Annotated[protocol.Request, Body()]) -> Response:
         if isinstance(request, protocol.Answer):
             sessions.find(session_id).answer(request)
-            return JSONResponse(protocol.AnswerTaken().model_dump())
+            return JSONResponse(bodies.AnswerTaken().model_dump())
         return _TurnResponse(sessions, session_id, request)
 
     @route(router, "DELETE /v1/sessions/{session_id}")
-    async def close_session(session_id: str) -> protocol.Ok:
+    async def close_session(session_id: str) -> bodies.Ok:
         await sessions.delete(session_id)
-        return protocol.Ok()
+        return bodies.Ok()
 
     return router
 

@@ -13,6 +13,7 @@ UNDER_WAY = ("failed", "in_doubt", "waiting", "running", "sleeping")  # the stat
 URGENT = (*UNDER_WAY, "caught")  # those that a summary must not hide
 MARKS = ("model", "untrusted", "will ask", "blocked", "may have landed")
 FREE = Usage()
+_TURN = re.compile(r"\[\d+\]")
 
 
 @dataclass(kw_only=True)
@@ -115,7 +116,12 @@ def is_about_the_run(request: Request) -> bool:
 def template_id(step: str) -> str:
     """Return the id of the template that a step was unfolded from, or its own if there is none."""
     prefix, slash, rest = step.rpartition("/")
-    return prefix + slash + re.sub(r"\[\d+\]", "[*]", rest)
+    return prefix + slash + _TURN.sub("[*]", rest)
+
+
+def turns_of(step: str) -> str:
+    """Return which turn of each loop around it a step was made in, as in "[0][2]"."""
+    return "".join(_TURN.findall(step.rpartition("/")[2]))
 
 
 def urgency(item: SceneItem) -> int:

@@ -10,7 +10,7 @@ from langur.graph.caught import summarize_errors
 from langur.graph.nodes import Step, TaskNode
 from langur.view.arguments import given
 from langur.view.failures import item_name
-from langur.view.items import SceneItem, effect_of, urgency
+from langur.view.items import SceneItem, effect_of, turns_of, urgency
 from langur.view.labels import clip, count, duration, excerpt, moment, money
 from langur.view.scene import Scene
 
@@ -138,7 +138,7 @@ def _row(item: SceneItem, depth: int, guide: str) -> Row:
     unfolded = item.is_run
     if isinstance(node, Step) and unfolded:
         arguments = (clip(to_text(value), 40) for value in given(node, {}).values())
-        label = f"{node.id.rpartition('/')[2]}({', '.join(arguments)})"
+        label = f"{turns_of(node.id)} {node.action}({', '.join(arguments)})"
     return Row(
         id=item.id,
         depth=depth,

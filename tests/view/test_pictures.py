@@ -68,8 +68,8 @@ def test_a_long_loop_is_summarised_without_hiding_its_failure():
 
     assert [(row.depth, row.state, row.label) for row in rows[2:]] == [
         (2, "failed", "change(n)"),
-        (3, "done", "n[0].change(0)"),
-        (3, "failed", "n[77].change(77)"),
+        (3, "done", "[0] change(0)"),
+        (3, "failed", "[77] change(77)"),
         (3, "done", "… 76 more: 76 done"),
     ]
     assert (rows[2].runs, rows[4].note) == (78, "ValueError: not that one")
@@ -92,7 +92,7 @@ def test_a_step_in_a_loop_is_shown_waiting_before_it_has_started():
     (request,) = agent.run().requests
 
     last = view.rows(agent.graph)[-1]
-    assert (last.label, last.state, last.note) == ("n[0].erase(5)", "waiting", f"waits: {request.message}")
+    assert (last.label, last.state, last.note) == ("[0] erase(5)", "waiting", f"waits: {request.message}")
 
 
 def test_a_plan_that_has_not_been_checked_is_printed_as_text():
