@@ -173,6 +173,11 @@ class Action:
         return isinstance(self.signature, FunctionSignature) and self.signature.context is not None
 
     @cached_property
+    def is_built_in(self) -> bool:
+        """Whether it is a method of Langur's own connectors, which are typed or else return whatever a file holds."""
+        return inspect.ismethod(self.function) and self.function.__module__.startswith("langur.")
+
+    @cached_property
     def is_async(self) -> bool:
         return inspect.iscoroutinefunction(self.function) or inspect.iscoroutinefunction(type(self.function).__call__)
 

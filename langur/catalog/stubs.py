@@ -72,7 +72,7 @@ def write_stubs(stubs: list[Stub], *, room: int | None = None) -> str:
     for head, note in zip(heads, notes, strict=True):
         *types, signature = head.split("\n")
         lines += (preview(line, MAX_STUB) for line in [*types, signature + note])
-    if any(stub.action.signature.returns is None for stub in stubs):
+    if any(stub.action.signature.returns is None and not stub.action.is_built_in for stub in stubs):
         lines.append("# A result of type Any may be JSON text, or an error message.")
     return "\n".join(lines)
 

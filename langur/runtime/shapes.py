@@ -26,12 +26,6 @@ class _ActionResults:
     samples: dict[object, list[tuple[Mapping[str, Any], Any]]] = field(default_factory=dict)
 
     @cached_property
-    def is_learnt(self) -> bool:
-        """Langur's own connector methods are typed, or else return whatever a file or a query holds."""
-        function = self.action.function
-        return not (inspect.ismethod(function) and function.__module__.startswith("langur."))
-
-    @cached_property
     def key(self) -> str:
         """Equal for the same action in any process, until its declaration or its function's code changes."""
         code = getattr(inspect.unwrap(self.action.function), "__code__", None)
@@ -42,7 +36,7 @@ class _ActionResults:
 
     @cached_property
     def stored(self) -> Shape:
-        return (load_shape(self.key) if self.is_learnt else None) or Shape()
+        return (None if self.action.is_built_in else load_shape(self.key)) or Shape()
 
     def sampled(self) -> Shape:
         declared, shapes = frozenset(words_in(self._declaration)), []
@@ -74,7 +68,7 @@ class ResultShapes:
     def note(self, name: str, action: Action, arguments: Mapping[str, Any], result: Any) -> None:
         """Keep a few trusted results of each kind, so that a rare error is not lost among many successes."""
         results = self._of(name, action)
-        if not (self._enabled and results.is_learnt):
+        if action.is_built_in or not self._enabled:
             return
         kind: object = type(result)
         if kind is str:

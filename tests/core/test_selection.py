@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from langur import Action, Langur
 from langur.catalog import Catalog
-from langur.connectors import Terminal
+from langur.connectors import Terminal, Workspace
 from langur.testing import ScriptedModel
 
 VERBS = ["create", "delete", "list", "update", "archive"]
@@ -144,3 +144,10 @@ def test_the_text_is_bounded_and_does_not_depend_on_the_order_of_the_actions():
     assert Catalog.of(actions).stubs("Send it, with big.tool_2999.") == shown
     assert len(shown) < 60_000 and "big.tool_2999" in in_full(shown)
     assert re.search(r"[\d,]+ more of big$", shown)
+
+
+def test_the_planner_is_warned_of_untyped_results_but_not_of_a_files_json(tmp_path):
+    def fetch(): ...
+
+    assert "JSON text" in Catalog.of([Action.from_function(fetch)]).stubs("")
+    assert "JSON text" not in Catalog.of([Workspace(path=tmp_path)]).stubs("")
