@@ -145,6 +145,12 @@ def test_what_is_computed_for_a_decimal_column_is_exact(db, sql):
     assert db.query("SELECT total FROM orders WHERE total = 0.3") == [{"total": Decimal("0.3")}]
 
 
+def test_what_is_computed_from_a_decimal_and_a_parameter_is_a_decimal(db):
+    (row,) = db.query("SELECT total - :paid AS rest FROM orders WHERE id = 2", {"paid": Decimal("0.1")})
+
+    assert repr(row["rest"]) == "Decimal('0.10')"
+
+
 def test_a_table_that_is_made_from_a_query_gets_exact_values(db):
     db.execute("CREATE TABLE rests AS SELECT id, total + 0.2 - 0.3 AS rest FROM orders")
 

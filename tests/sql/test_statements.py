@@ -4,7 +4,7 @@ import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
@@ -49,6 +49,26 @@ def test_any_text_stays_text_in_a_parameter_and_in_a_literal(db):
         rows = db.query(f"SELECT :id AS bound, '{literal}' AS written -- not :this", {"id": text})
 
         assert rows == [{"bound": text, "written": text}]
+
+
+def test_a_filter_can_be_optional(db):
+    sql = "SELECT id FROM customers WHERE (:name IS NULL OR name = :name) AND :id is not null AND id >= :id ORDER BY id"
+
+    assert db.query(sql, {"name": None, "id": 1}) == [{"id": 1}, {"id": 2}]
+    assert db.query(sql, {"name": "Elm", "id": 1}) == [{"id": 2}]
+
+
+@pytest.mark.parametrize("stored", ["2026-03-05 10:00:00", "2026-03-05T10:00:00Z", "2026-03-05 10:00:00.000000"])
+def test_a_time_matches_however_it_is_spelt(db, stored):
+    db.execute("CREATE TABLE visits (at TIMESTAMP); INSERT INTO visits VALUES (:at)", {"at": stored})
+
+    def matches(condition, value):
+        return bool(db.query(f"SELECT at FROM visits WHERE {condition}", {"t": value}))
+
+    for spelt in (datetime.fromisoformat, str):
+        nine, ten, eleven = (spelt(f"2026-03-05T{hour}:00") for hour in ("09", "10", "11"))
+        assert matches("at >= :t", nine) and matches(":t = at", ten) and matches("at IN :t", [nine, ten])
+        assert not (matches("at >= :t", eleven) or matches("at NOT IN :t", [ten]))
 
 
 def test_lists_dates_and_decimals_are_parameters(db):
@@ -113,6 +133,7 @@ def test_a_result_past_a_limit_is_an_error_and_is_never_cut(url, connect):
         ('SELECT "totl" FROM orders', None, "totl"),
         ("SELECT :name", {"nme": 1}, "parameter :name.*Did you mean 'nme'"),
         ("SELECT 1 WHERE 1 IN :ids", {"ids": "12"}, "must be a list"),
+        ("SELECT 1 WHERE 1 IN (:ids)", {"ids": [1, 2]}, "with no brackets"),
         ("SELECT 'open", None, "not closed"),
         (" ; -- nothing", None, "empty"),
         ("SELECT :x", {"x": "\ud800"}, "surrogate"),

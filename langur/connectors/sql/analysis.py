@@ -103,8 +103,10 @@ def _scales(tree: exp.Expr, tables: _Tables) -> tuple[int | None, ...]:
 @lru_cache(maxsize=256)
 def _typed_as_standard(tree: exp.Expr) -> exp.Expr:
     """Rewrite what is a float to sqlglot but a decimal in standard SQL, keeping only its type."""
-    for node in list(tree.find_all(exp.Avg, exp.Round, exp.Literal)):
-        if not isinstance(node, exp.Literal):
+    for node in list(tree.find_all(exp.Avg, exp.Round, exp.Literal, exp.Placeholder)):
+        if isinstance(node, exp.Placeholder):  # whose unknown type would spread to all that is computed with it
+            node.replace(exp.Literal.number(1))
+        elif not isinstance(node, exp.Literal):
             node.replace(node.this)
         elif node.is_number and not node.is_int:
             node.replace(exp.cast(node, "decimal"))

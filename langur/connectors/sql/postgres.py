@@ -4,6 +4,7 @@ import json
 import re
 from decimal import Decimal
 from functools import partial
+from itertools import pairwise
 from math import ceil
 from time import monotonic
 from typing import Any
@@ -23,6 +24,8 @@ from langur.errors import NotDone
 _CLIENT = {"connect_timeout": "10", "keepalives_idle": "10", "tcp_user_timeout": "30000", "application_name": "langur"}
 # What SQLAlchemy's text() would take for a parameter, or for an escaped colon, even in a string or a comment.
 _COLON = re.compile(r"(?<![:\w\\]):(?=\w+(?![:\w]))|(?<=\\):(?=\w*(?![:\w]))")
+_STARTS_CONDITION = re.compile(r"(\(|\b(WHERE|HAVING|WHEN|ON|AND|OR|NOT))\s*$", re.IGNORECASE)
+_IS_NULL = re.compile(r"\s+IS\s+(NOT\s+)?NULL\b", re.IGNORECASE)
 _MISTAKES = (errors.SyntaxError, errors.UndefinedTable, errors.UndefinedColumn, errors.AmbiguousColumn)
 _MISTAKES_OF_TYPE = (errors.UndefinedFunction, errors.GroupingError)  # which a parameter's type may still put right
 # A timedelta would turn a month into 30 days, and a range is not data.
@@ -83,9 +86,15 @@ class PostgresBackend(Backend):
         self, connection: Connection, statement: Statement, value_sets: Rows, *, prefix: str = "", stream: bool = False
     ) -> CursorResult[Any]:
         sql = prefix
-        for piece, name in statement.pieces:
-            # The space lets text() see the parameter in :id::int.
-            sql += _COLON.sub(r"\\:", piece) + (f":{name} " if name else "")
+        for (piece, name), (following, _) in pairwise([*statement.pieces, ("", None)]):
+            sql += _COLON.sub(r"\\:", piece)
+            if name and _IS_NULL.match(following) and _STARTS_CONDITION.search(piece):
+                # PostgreSQL can find no type for it there, as in the optional filter `:city IS NULL OR city = :city`.
+                flag = f"{name}__is_given"
+                value_sets = [values | {flag: None if values[name] is None else True} for values in value_sets]
+                sql += f"CAST(:{flag} AS boolean)"
+            elif name:
+                sql += f":{name} "  # The space lets text() see the parameter in :id::int.
         clause = text(sql).bindparams(*(bindparam(name, expanding=True) for name in sorted(statement.lists)))
         return connection.execute(clause, value_sets, execution_options={"stream_results": stream})
 

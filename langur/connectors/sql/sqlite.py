@@ -4,6 +4,7 @@ import sqlite3
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from time import monotonic
 from typing import Any, cast
@@ -12,7 +13,7 @@ from sqlalchemy import Connection, CursorResult, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 from sqlglot.tokenizer_core import TokenType
 
-from langur.connectors.sql import arithmetic, decimals
+from langur.connectors.sql import arithmetic, decimals, times
 from langur.connectors.sql.backend import MAX_RESULT_BYTES, Backend, DatabaseOptions, Rows
 from langur.connectors.sql.exactness import ExactDecimals, driver_of, uses_rows
 from langur.connectors.sql.schema import TableDescription
@@ -49,14 +50,16 @@ class SQLiteBackend(Backend):
         # By position, since SQLite takes quadratic time to bind a long list by name.
         sql, rows = prefix, [list[Any]() for _ in value_sets]
         for piece, name in statement.pieces:
-            sql += piece
-            if name in statement.lists:  # which are sent one set at a time
-                sql += f"({', '.join('?' * len(value_sets[0][name]))})"
-                rows[0] += value_sets[0][name]
-            elif name:
-                sql += "?"
-                for row, values in zip(rows, value_sets, strict=True):
-                    row.append(values[name])
+            if name is None:
+                sql += piece
+                continue
+            is_list = name in statement.lists  # then there is only one set of values
+            given = [values[name] if is_list else [values[name]] for values in value_sets]
+            placeholder = f"({', '.join('?' * len(given[0]))})" if is_list else "?"
+            has_times = any(map(times.is_time, chain.from_iterable(given)))
+            sql += times.collating(piece, placeholder, is_list=is_list) if has_times else piece + placeholder
+            for row, items in zip(rows, given, strict=True):
+                row += items
         return connection.exec_driver_sql(sql, [tuple(row) for row in rows])
 
     def _title(self, connection: Connection) -> str:
@@ -153,6 +156,7 @@ def _connect(file: Path, mode: str, timeout: float) -> sqlite3.Connection:
     connection = sqlite3.connect(f"{file.as_uri()}?mode={mode}", timeout, uri=True, isolation_level=None)
     connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # ATTACH would reach other files
     connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_RESULT_BYTES)
+    connection.create_collation(times.COLLATION, times.compare)
     connection.execute("PRAGMA foreign_keys = ON")
     return connection
 

@@ -81,6 +81,20 @@ class Statement:
         for name in self.lists:
             if not isinstance(params[name], list | tuple):
                 raise NotDone(f"The parameter :{name} follows IN, so it must be a list.")
+        for name in self._alone_in_brackets:
+            if isinstance(params[name], list | tuple):
+                raise NotDone(f"The parameter :{name} is a list. Write IN :{name}, with no brackets.")
+
+    @cached_property
+    def _alone_in_brackets(self) -> frozenset[str]:
+        """The parameters that are written as in `IN (:ids)`."""
+        kinds = [token.token_type for token in self.tokens]
+        form = [TokenType.IN, TokenType.L_PAREN, TokenType.COLON]
+        return self.parameters & {
+            token.text
+            for place, token in enumerate(self.tokens)
+            if kinds[max(place - 3, 0) : place] == form and kinds[place + 1 : place + 2] == [TokenType.R_PAREN]
+        }
 
     @cached_property
     def _placeholders(self) -> list[tuple[Token, re.Match[str]]]:
