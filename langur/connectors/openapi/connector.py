@@ -20,7 +20,7 @@ from langur.connectors.openapi.document import MAX_BYTES, ApiDocument, mapping
 from langur.connectors.openapi.encoding import build_request
 from langur.connectors.openapi.operations import PLACEHOLDER, ApiOperation, OperationReader, is_json
 from langur.connectors.web import content
-from langur.connectors.web.client import HttpConnector
+from langur.connectors.web.client import ErrorStatus, HttpConnector
 from langur.connectors.web.limits import host_limiter
 from langur.connectors.web.messages import (
     HttpRequest,
@@ -103,7 +103,10 @@ class OpenAPI(Markable, HttpConnector):
         if self.base_url and same_origin(parse(self.base_url), url):
             headers |= (bearer(self.token) if self.token else {}) | self._given_headers()
         download = partial(self.request, HttpRequest("GET", url, headers), max_bytes=MAX_BYTES)
-        return (await host_limiter(url).call(download)).body
+        try:
+            return (await host_limiter(url).call(download)).body
+        except ErrorStatus as error:
+            raise NotDone(f"The spec of {self.name} cannot be fetched: {error}") from None
 
     def _load(self, downloaded: bytes | None) -> None:
         source = f"The spec of {self.name}" if isinstance(self.spec, dict) else f"The spec {self._spec_name()}"

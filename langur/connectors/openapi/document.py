@@ -40,6 +40,8 @@ class ApiDocument:
         """Read JSON or YAML."""
         if len(data) > MAX_BYTES:
             raise ValueError(f"is larger than {MAX_BYTES:,} bytes.")
+        if data.lstrip().startswith(b"<"):
+            raise ValueError("is a web page. Give the JSON or YAML document that it shows, such as /openapi.json.")
         try:
             text = data.decode(json.detect_encoding(data))
             root = json.loads(text) if text.lstrip().startswith("{") else _load_yaml(text)

@@ -8,7 +8,7 @@ from typing import Any
 
 from langur.catalog import plan_name
 from langur.connectors.openapi.document import ApiDocument, mapping, sequence
-from langur.connectors.openapi.schemas import BYTES, SchemaReader, options_of, shortened
+from langur.connectors.openapi.schemas import BYTES, SchemaReader, closed, options_of, shortened
 from langur.data.schemas import Schema
 from langur.data.texts import preview
 
@@ -171,10 +171,7 @@ class OperationReader:
             schema = schema | {"properties": {name: _with_files(one) for name, one in schema["properties"].items()}}
         elif not is_json(media_type) and media_type not in (FORM, MULTIPART):
             schema = {"type": "string"} if media_type.startswith("text/") else BYTES
-        # Many servers ignore a field that they do not know, so a misspelt one would pass for a success.
-        if "properties" in schema and "additionalProperties" not in schema:
-            schema = schema | {"additionalProperties": False}
-        return ApiBody(media_type, schema, declared.get("required") is True, mapping(content.get("encoding")))
+        return ApiBody(media_type, closed(schema), declared.get("required") is True, mapping(content.get("encoding")))
 
     def _reply(self, operation: dict[str, Any]) -> tuple[Schema | None, str | None, bool]:
         """Return the schema and media type of a success, and whether it has a `Link` header."""

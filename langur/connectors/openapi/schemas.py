@@ -85,7 +85,8 @@ class SchemaReader:
         members: Schema = {}
         if isinstance(schema.get("items"), dict) and "prefixItems" not in schema:
             members["items"] = self._unfold(schema["items"], depth, 0)
-        if "patternProperties" in schema or schema.get("additionalProperties") is True:
+        has_subtypes = "discriminator" in schema and schema.keys().isdisjoint({"oneOf", "anyOf"})
+        if has_subtypes or "patternProperties" in schema or schema.get("additionalProperties") is True:
             members["additionalProperties"] = {}
         elif isinstance(schema.get("additionalProperties"), dict):
             members["additionalProperties"] = self._unfold(schema["additionalProperties"], depth, 0)
@@ -122,6 +123,19 @@ def types_of(schema: Schema) -> set[str]:
     """Return the JSON types that a schema names, in any of its options."""
     named = [option["type"] for option in options_of(schema) if "type" in option]
     return {kind for one in named for kind in sequence(one) or [one]}
+
+
+def closed(schema: Schema) -> Schema:
+    """Refuse unlisted fields, at any depth. Many servers ignore them, so a misspelt one would pass for a success."""
+    made = dict(schema)
+    if "anyOf" in schema:
+        made["anyOf"] = list(map(closed, schema["anyOf"]))
+    for key in schema.keys() & {"items", "additionalProperties"}:
+        made[key] = closed(schema[key])
+    if "properties" in schema:
+        made["properties"] = {name: closed(field) for name, field in schema["properties"].items()}
+        made.setdefault("additionalProperties", False)
+    return made
 
 
 def shortened(text: str, width: int) -> str:
