@@ -105,9 +105,9 @@ def _injected(tool: BaseTool) -> tuple[dict[str, bool], bool]:
     }
     shown = get_fields(tool.tool_call_schema)  # type: ignore[arg-type]
     fields: dict[str, Any] = {key: one for key, one in get_fields(model).items() if key not in {*shown, *ids}}
-    return {
-        key: one.is_required() if hasattr(one, "is_required") else one.required for key, one in fields.items()
-    }, bool(ids)
+    # A field of pydantic 1, which LangChain still takes, has `required` in place of the method.
+    hidden = {key: one.is_required() if hasattr(one, "is_required") else one.required for key, one in fields.items()}
+    return hidden, bool(ids)
 
 
 def _returns(tool: BaseTool, function: Any) -> Schema | None:

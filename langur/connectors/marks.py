@@ -26,7 +26,7 @@ class Markable(Connector):
         super().__init__(**settings)  # declared, so that type checkers let a subclass pass its own fields
 
     def mark(self, *labels: str, **traits: Unpack[Traits]) -> Self:
-        """Say what you know of some actions. The last word wins.
+        """Say what you know of some actions. A later mark overrides an earlier one.
 
         Args:
             *labels: The names or tags of the actions. With none, all of them.

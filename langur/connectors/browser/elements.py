@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
 from time import monotonic
 from typing import Any
 
@@ -184,6 +183,10 @@ def controls_in_view(node: tree.Node, size: tuple[int, int], x: float = 0, y: fl
 async def _values(page: Page, selector: str) -> list[tuple[Locator, list[str]]]:
     found = []
     for frame in page.frames:
-        with suppress(*([] if frame is page.main_frame else [Error])):  # a frame may go at any moment
-            found.append((fields := frame.locator(selector), await fields.evaluate_all(_VALUES) if frame.url else []))
+        fields = frame.locator(selector)
+        try:
+            found.append((fields, await fields.evaluate_all(_VALUES) if frame.url else []))
+        except Error:  # an inner frame may go at any moment
+            if frame is page.main_frame:
+                raise
     return found

@@ -24,8 +24,10 @@ class PageReader:
 
     async def read(self, target: str | None, within: str | None) -> str:
         page = self._window.page
-        if target := target or within:
-            element = await elements.find(page, target, None if target is within else within, self._timeout)
+        if target:
+            element = await elements.find(page, target, within, self._timeout)
+        elif within:
+            element = await elements.find(page, within, None, self._timeout)
         else:
             element = page.locator(":root")
         return _bounded(await elements.text(element))

@@ -38,7 +38,9 @@ class Target:
     @property
     def words(self) -> str | None:
         """The text to look for, if it may be just that. A lone word may be a role or a text."""
-        return self.text if self.role == self.text else None if self.role else self.name
+        if self.role is None:
+            return self.name
+        return self.text if self.role == self.text else None
 
     def candidates(self, scope: Node, *, fields: bool = False) -> list[Node]:
         """The nodes that fit best. A name must match whole: `Delete` is not `Delete all`."""

@@ -39,7 +39,7 @@ class McpCaller:
         """Make the call on the background loop.
 
         If the step ends to wait for an answer, the call is cancelled and its question gets no reply, since a tool may
-        take any reply as leave to go on.
+        take any reply as permission to go on.
         """
         token = _caller.set(self)
         running = asyncio.ensure_future(on_background_loop(call))
