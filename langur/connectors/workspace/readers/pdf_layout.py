@@ -160,7 +160,8 @@ def _merged(line: Sequence[Piece]) -> list[Piece]:
 
 def _is_overprinted(one: Piece, other: Piece) -> bool:
     glyphs = one.glyphs + other.glyphs
-    return other.left < one.right and _can_interleave(glyphs) and interleave(glyphs) is None
+    are_words = all(any(map(str.isalnum, piece.text)) for piece in (one, other))  # A bullet may reach far.
+    return are_words and other.left < one.right and _can_interleave(glyphs) and interleave(glyphs) is None
 
 
 def _can_interleave(glyphs: Iterable[Glyph]) -> bool:
