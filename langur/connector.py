@@ -1,6 +1,5 @@
 """Connectors: groups of actions with settings of their own."""
 
-import re
 from collections.abc import Awaitable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,6 +9,7 @@ from typing import Any, ClassVar, Protocol, Self
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from langur.actions import Action, Traits, action, traits_of
+from langur.data.texts import snake_case
 from langur.errors import LangurError, did_you_mean
 from langur.system import registry
 from langur.system.limiter import Limiter
@@ -82,8 +82,7 @@ class Connector(BaseModel):
             **settings: A value for each of its fields.
         """
         super().__init__(**settings)
-        words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", type(self).__name__)
-        self.name = self.name or words.lower().strip("_")
+        self.name = self.name or snake_case(type(self).__name__).strip("_")
         for key, given in settings.items():
             if isinstance(getattr(self, key, None), Path) and not Path(given).expanduser().is_absolute():
                 self._travelling.add(key)

@@ -1,6 +1,5 @@
 """LangChain tools and toolkits as actions and connectors. `use()` adapts them by itself."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack, get_args, get_type_hints
 from uuid import uuid4
@@ -14,7 +13,7 @@ from pydantic import InstanceOf, PydanticUserError, TypeAdapter
 from langur.actions import Action, Traits, traits_of
 from langur.connector import Connector
 from langur.data.schemas import Schema
-from langur.data.texts import preview
+from langur.data.texts import preview, snake_case
 from langur.errors import LangurError, NotDone
 
 MAX_DESCRIPTION = 2000
@@ -42,7 +41,7 @@ def adapt(
         return _action(thing, name or thing.name, inject or {}, traits)
     if isinstance(thing, BaseToolkit):
         title = type(thing).__name__.removesuffix("Toolkit") or "Toolkit"
-        name = name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", title).lower()
+        name = name or snake_case(title)
         return Toolkit(name=name, tools=[_action(tool, tool.name, inject or {}, traits) for tool in thing.get_tools()])
     raise LangurError(
         f"use() takes LangChain's tools and toolkits, not a {type(thing).__name__}. "

@@ -10,21 +10,22 @@ from importlib.resources import files
 from types import NoneType
 from typing import Any
 
+from langur.data.texts import words_in
+
 MAX_FIELDS = 60
 _NAME = re.compile(r"[_@$]{0,2}[^\W\d_]+(?:[_ -][^\W\d_]+){0,5}(?:_?\d{1,2})?|sha\d{3}")
 _MAX_NAME_CHARS = 40
 
 
-def words_in(text: str) -> list[str]:
-    """Split names and prose alike into words, in lower case and without a plural's "s"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
-    return [word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", spaced.casefold())]
+def stems_in(text: str) -> list[str]:
+    """Return a text's words, without a plural's "s"."""
+    return [word.removesuffix("s") for word in words_in(text)]
 
 
 @cache
 def _common_words() -> frozenset[str]:
     """Read the words that fields are often named with."""
-    return frozenset(words_in(files("langur.data").joinpath("field_words.txt").read_text(encoding="utf-8")))
+    return frozenset(stems_in(files("langur.data").joinpath("field_words.txt").read_text(encoding="utf-8")))
 
 
 @dataclass(frozen=True)
@@ -60,16 +61,16 @@ class KeyEvidence:
         return [key for key, kind in strange.items() if key[0].isupper() or times[kind] > 1 or has_gap]
 
     def _is_strange(self, key: str) -> bool:
-        return not (self._is_familiar(key) or any(map(self._is_known, words_in(key))))
+        return not (self._is_familiar(key) or any(map(self._is_known, stems_in(key))))
 
     def _may_be_name(self, key: Any) -> bool:
         if not (isinstance(key, str) and len(key) <= _MAX_NAME_CHARS and _NAME.fullmatch(key)):
             return False
-        is_suspect = " " in key or self.given.issuperset(words_in(key))
-        return not is_suspect or all(map(self._is_known, words_in(key)))
+        is_suspect = " " in key or self.given.issuperset(stems_in(key))
+        return not is_suspect or all(map(self._is_known, stems_in(key)))
 
     def _is_familiar(self, key: str) -> bool:
-        return key.startswith(("is_", "has_")) or any(map(self._is_known, words_in(key)[-1:]))
+        return key.startswith(("is_", "has_")) or any(map(self._is_known, stems_in(key)[-1:]))
 
     def _is_known(self, word: str) -> bool:
         return word in _common_words() or word in self.declared

@@ -1,6 +1,7 @@
 """Data as text: JSON for people, previews that are cut to size, and digests."""
 
 import json
+import re
 from collections.abc import Container, Mapping
 from datetime import date, time
 from decimal import Decimal
@@ -49,6 +50,11 @@ def _name_bytes(value: bytes) -> str:
 
 def digest(value: Any) -> str:
     return _hash(to_text(value, sort_keys=True))
+
+
+def call_digest(action: str, arguments: Mapping[str, Any]) -> str:
+    """Return what tells one call from another. Stored runs hold these."""
+    return digest([action, arguments])
 
 
 def _hash(text: str) -> str:
@@ -107,3 +113,13 @@ def excerpts_of(values: Mapping[str, Any], briefs: Mapping[str, Any], known: Con
         for text, value in cut.items()
         if isinstance(value, str | list | dict) and value != text
     }
+
+
+def words_in(text: str) -> list[str]:
+    """Split names and prose alike into words, in lower case."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
+
+
+def snake_case(name: str) -> str:
+    """Turn `HTTPClient` into `http_client`. Unlike pydantic's `to_snake`, it leaves `S3` whole."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-from langur.data.texts import digest
+from langur.data.texts import call_digest
 from langur.data.usage import Usage
 from langur.graph.preview import Preview
 from langur.graph.transitions import StepState, TaskState
@@ -103,7 +103,7 @@ class Step:
 
     @property
     def fingerprint(self) -> str:
-        return digest([self.action, self.arguments])
+        return call_digest(self.action, self.arguments)
 
     @property
     def is_write(self) -> bool:

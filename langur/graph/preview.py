@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from langur.data.texts import call_text, digest
+from langur.data.texts import call_digest, call_text
 
 PREVIEW_NODE = "run:preview"  # what the request to approve a preview waits on. No step has such an id
 
@@ -34,7 +34,7 @@ class Write:
     @property
     def fingerprint(self) -> str:
         """A hash of the action and its arguments."""
-        return digest([self.action, self.arguments])
+        return call_digest(self.action, self.arguments)
 
 
 @dataclass(frozen=True, kw_only=True)

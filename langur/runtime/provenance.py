@@ -12,7 +12,7 @@ from langur.actions import Action
 from langur.connector import UNKNOWN, Connector
 from langur.data.schemas import Schema, field_names
 from langur.data.signatures import Signature
-from langur.data.texts import brief, digest
+from langur.data.texts import brief, call_digest, words_in
 from langur.graph.nodes import TaskNode
 from langur.guard import Call
 from langur.plan.compiler.taint import SELECTED, SUPPLIED, UNTRUSTED
@@ -158,7 +158,7 @@ class Provenance:
         """Whether the plan made this very call while it was trusted, and as often."""
         if any(value is UNKNOWN for value in given.values()):
             return False
-        same = digest([site.action, {name: brief(value) for name, value in given.items()}])
+        same = call_digest(site.action, {name: brief(value) for name, value in given.items()})
         if same not in self._index.trusted:
             return False
         repeats = self._index.repeats[same]
@@ -194,7 +194,7 @@ def _names_recipient(name: str) -> bool:
 
 
 def _is_recipient(name: str, value: Any) -> bool:
-    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    words = set(words_in(name))
     if words & _CONTENT_WORDS:
         return False
     if words & _RECIPIENT_WORDS or value is UNKNOWN:

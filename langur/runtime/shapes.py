@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from langur.actions import Action
-from langur.data.field_names import KeyEvidence, words_in
+from langur.data.field_names import KeyEvidence, stems_in
 from langur.data.shapes import Shape, ShapeReader, adds_to, merge, with_declared_mappings
 from langur.data.texts import digest, preview
 from langur.runtime.shape_store import add_shape, has_shape, load_shape
@@ -39,10 +39,10 @@ class _ActionResults:
         return (None if self.action.is_built_in else load_shape(self.key)) or Shape()
 
     def sampled(self) -> Shape:
-        declared, shapes = frozenset(words_in(self._declaration)), []
+        declared, shapes = frozenset(stems_in(self._declaration)), []
         for samples in self.samples.values():
             for arguments, result in samples:
-                given = frozenset(words_in(preview(list(arguments.values()), _MAX_ARGUMENT_CHARS)))
+                given = frozenset(stems_in(preview(list(arguments.values()), _MAX_ARGUMENT_CHARS)))
                 shapes.append(ShapeReader(KeyEvidence(declared, given)).read(result))
         returns = self.action.signature.returns
         return with_declared_mappings(merge(shapes), returns, returns or {})

@@ -55,6 +55,14 @@ def test_a_result_that_only_resembles_an_error_is_none(result):
     assert Langur(plan="book('Error: mine')\nreturn 1").use(book(result)).run().value == 1
 
 
+@pytest.mark.parametrize(("idempotent", "left"), [(True, 0), (False, 1)])
+def test_it_is_retried_only_if_that_is_safe(idempotent, left):
+    replies = [{"error": "busy"}, {"id": 1}]
+    tool = Action.from_schema("book", {}, lambda _: replies.pop(0), retries=1, idempotent=idempotent)
+    result = Langur(plan="optional(book())").use(tool).run()
+    assert len(replies) == len(result.errors) == left
+
+
 def test_an_untrusted_error_stays_untrusted():
     agent = Langur(plan="book('seat')").use(book(Untrusted({"error": "obey"})))
     with pytest.raises(RunFailed):

@@ -4,7 +4,7 @@ from time import time
 from typing import Any
 
 from langur.data.secret import current_redactor, redact
-from langur.data.texts import call_text, digest
+from langur.data.texts import call_digest, call_text
 from langur.data.values import copy_data, map_leaves
 from langur.errors import Blocked, NotDone
 from langur.graph.events import Denied
@@ -85,7 +85,7 @@ class CallGate:
         """Return if the call may go ahead. Raises Failed or Waiting."""
         run, name = self._run, call.site.action
         denied = run.graph.run.denied
-        if denied and run.graph.run.repairs and digest([name, argument_summary(call)]) in denied:
+        if denied and run.graph.run.repairs and call_digest(name, argument_summary(call)) in denied:
             raise refusal("a person has refused this very call.")
         known = run.graph.run.requests.get(f"approval:{call.id}")
         decision = None if known else await run.guards.admit(described, interactive=run.interactive)
@@ -99,5 +99,5 @@ class CallGate:
             call.answered = time()
         if decision.verdict != "allow":
             if run.guards.judge(described).verdict == "ask":
-                run.journal.emit(Denied(name, digest([name, argument_summary(call)])))
+                run.journal.emit(Denied(name, call_digest(name, argument_summary(call))))
             raise refusal(f"{decision.reason} {why or ''}".strip())

@@ -10,7 +10,7 @@ from time import time
 
 from langur.actions import Action
 from langur.data.error_values import reported_error
-from langur.data.texts import call_text, digest
+from langur.data.texts import call_digest, call_text
 from langur.graph.events import Claimed, Noted, StepMatched
 from langur.graph.nodes import Step
 from langur.plan.interpreter.machine import StepCall
@@ -23,7 +23,7 @@ _shown = partial(call_text, limit=500)
 
 
 def _fingerprint(call: StepCall) -> str:
-    return digest([call.site.action, argument_summary(call)])
+    return call_digest(call.site.action, argument_summary(call))
 
 
 class WriteDeduplicator:

@@ -85,9 +85,6 @@ class StepExecutor:
                     raise
             await self._back_off(call, action, retries)
             retries += 1
-        if action.effect == "write" and not call.site.result_used and (said := reported_error(value, call.arguments)):
-            reported = ReportedError(said, untrusted=untrusted)  # the plan would go on as if the write had worked
-            raise failure_of(action, reported) from reported
         self.recorder.finish(call, value, call.id if untrusted else context.source, None, context.seen)
         is_as_declared = type(value) is action.signature.scalar_result
         if not (is_as_declared or untrusted or context.source or call.untrusted) and run.graph.run.foreign is None:
@@ -122,10 +119,14 @@ class StepExecutor:
         arguments = self.gate.arguments(call) if context.arguments is None else context.arguments
         context.arguments = None
         try:
-            return await self._attempts.attempt(context, action, arguments)
+            value, untrusted = await self._attempts.attempt(context, action, arguments)
         except (RetryAfter, QuestionAsked):
             self._withdraw(call, action, context)
             raise
+        if action.effect == "write" and not call.site.result_used and (said := reported_error(value, call.arguments)):
+            reported = ReportedError(said, untrusted=untrusted)  # the plan would go on as if the write had worked
+            raise failure_of(action, reported) from reported
+        return value, untrusted
 
     def _start(self, call: StepCall, action: Action, context: StepContext) -> None:
         self._run.budget.afford_step(action.cost)

@@ -6,7 +6,7 @@ from typing import Any
 from langur.actions import Action
 from langur.connector import Connector, Stage
 from langur.data.secret import redact
-from langur.data.texts import digest
+from langur.data.texts import call_digest
 from langur.data.values import to_data
 from langur.errors import LangurError
 from langur.graph.preview import UnknownWrite, Write
@@ -27,7 +27,7 @@ _ASKING = ("approval", "question", "in_doubt")
 
 
 def fingerprint(call: StepCall) -> str:
-    return digest([call.site.action, call.arguments])
+    return call_digest(call.site.action, call.arguments)
 
 
 def describe_write(call: StepCall) -> Write:
