@@ -156,9 +156,9 @@ def test_tight_words_stay_apart_and_spaced_letters_stay_together(workspace, canv
         line = canvas.beginText(50, y)
         line.setCharSpace(spacing)
         canvas.drawText(line)
-        canvas.addLiteral(f"BT 50 {y} Td [(rate) -105 (due) -105 (today)] TJ ET")
+        canvas.addLiteral(f"BT 50 {y} Td [(rate) -105 (due) -105 (today,) -105 (12)] TJ ET")
     canvas.save()
-    assert words(workspace.read_file("a.pdf")) == [["rate", "due", "today"]] * 2
+    assert words(workspace.read_file("a.pdf")) == [["rate", "due", "today,", "12"]] * 2
 
 
 def test_slanted_type_stays_in_its_line(workspace, canvas):

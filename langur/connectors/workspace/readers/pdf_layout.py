@@ -160,7 +160,7 @@ def _merged(line: Sequence[Piece]) -> list[Piece]:
 
 def _is_overprinted(one: Piece, other: Piece) -> bool:
     glyphs = one.glyphs + other.glyphs
-    are_words = all(any(map(str.isalnum, piece.text)) for piece in (one, other))  # A bullet may reach far.
+    are_words = all(any(map(str.isalnum, piece.text)) for piece in (one, other))  # A sign may stand over a letter.
     return are_words and other.left < one.right and _can_interleave(glyphs) and interleave(glyphs) is None
 
 

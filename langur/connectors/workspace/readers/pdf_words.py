@@ -106,7 +106,8 @@ def _has_space(before: Glyph, glyph: Glyph, gap: float, letter_spacing: float) -
         return not drawn_together and max(abs(gap), abs(glyph.baseline - before.baseline) / height) > SHIFTED
     if gap <= TOUCHING or gap - letter_spacing / height <= TIGHT_SPACE:
         return False
-    return (drawn_together or not drawn_next) and any(map(str.isalpha, pair)) and _is_spaced_script(pair)
+    is_word = any(map(str.isalpha, pair)) and (drawn_together or not drawn_next)  # PDFium judges the other gaps well.
+    return (is_word or before.text == ",") and _is_spaced_script(pair)
 
 
 def _is_spaced_script(text: str) -> bool:
