@@ -91,5 +91,6 @@ def main() -> None:
         gc.disable()
         import_module("langur.settings" if command in ("audit", "guard", "trust") else "langur.cli.load_agent")
         gc.freeze()
+        gc.set_threshold(20_000)  # a model's client is imported later, and runs under way hold many objects
         gc.enable()
     (stdio if wants_stdio(arguments) else _application(command))(prog_name="langur")

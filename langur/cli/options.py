@@ -117,6 +117,8 @@ def _connector(text: str) -> tuple[str, dict[str, Any]]:
         return name, {"url": file.expanduser().absolute() if file else location}
     if name.lower() == "openapi":
         return name, {"spec": location if "://" in location else Path(location).expanduser().absolute()}
+    if name.lower() == "mcp":
+        raise LangurError("Give an MCP server with --mcp NAME=SERVER, such as --mcp git='python server.py'.")
     raise LangurError(f"Only sql and openapi take a value in --use. Give the settings of {name} in langur.toml.")
 
 

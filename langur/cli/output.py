@@ -103,7 +103,9 @@ def report(data: Any, value: Any = None) -> None:
     elif isinstance(value, str):
         text = printable(value).removesuffix("\n")
     elif value is not None:
-        text = "".join(map(_escaped, to_text(value)))
+        text = to_text(value)
+        if not text.isprintable():
+            text = "".join(map(_escaped, text))
     else:
         return
     encoding = sys.stdout.encoding

@@ -10,9 +10,9 @@ from typing import Any
 from langur.agent import Langur
 from langur.cli.asking import choose, first_write_is_ahead, hint, say_request, settle_requests
 from langur.cli.exits import Exit, exit_on_error
-from langur.cli.output import complain, report, say, say_plan, say_preview
+from langur.cli.output import complain, for_programs, report, say, say_plan, say_preview
 from langur.cli.progress import ProgressDisplay
-from langur.errors import Conflict, LangurError, LoadError, PreviewOutdated
+from langur.errors import Conflict, LangurError, LoadError, PlanError, PreviewOutdated
 from langur.graph.caught import CaughtError
 from langur.graph.preview import Preview
 from langur.runtime.review import Review
@@ -134,18 +134,16 @@ def _run(agent: Langur, progress: ProgressDisplay, *, yes: bool) -> str:
 
 
 def _report(agent: Langur, status: str, error: LangurError | None, saved: Path | None) -> Exit:
-    usage, run, text = agent.result.usage, agent.run_id, None
+    result, run, text = agent.result, agent.run_id, None
+    usage = result.usage
     preview = agent.graph.run.preview
     figures = count(usage.model_calls, "model call"), count(usage.tokens, "token") if usage.tokens else ""
     spent = ", ".join(filter(None, (*figures, money(usage.cost) if usage.cost else "")))
     if status == "done":
-        _say_errors(agent.result.errors)
-        summary = agent.result.summary.capitalize()
-        say(
-            f"{summary}: {count(agent.graph.run.steps, 'step')}, {spent}. Run {run}.",
-            "yellow" if agent.result.errors else "dim",
-        )
-        text = agent.result.value
+        _say_errors(result.errors)
+        steps = count(agent.graph.run.steps, "step")
+        say(f"{result.summary.capitalize()}: {steps}, {spent}. Run {run}.", "yellow" if result.errors else "dim")
+        text = result.value
     elif status == "previewed" and preview:
         say(f"Previewed: {spent}. Nothing was written. To make these writes: langur resume {run}", "dim")
         text = str(preview)
@@ -158,7 +156,7 @@ def _report(agent: Langur, status: str, error: LangurError | None, saved: Path |
         for request in agent.requests:
             say_request(agent, request, f"Waiting ({request.kind} {request.id}): ")
             say(f"To answer with {hint(request)}: langur answer {run} {request.id} VALUE")
-        if agent.result.wake_at:
+        if result.wake_at:
             say(_sleeping(agent), "yellow")
             say(f"To go on then: langur resume {run}, or for every such run: langur resume --due")
     elif error:
@@ -167,9 +165,9 @@ def _report(agent: Langur, status: str, error: LangurError | None, saved: Path |
         say("Interrupted." if status == "interrupted" else "Nothing was changed.", "yellow")
     if saved and status != "planned":
         say(f"Saved to {saved}.", "dim")
-    if status in ("failed", "interrupted", "declined") and agent.plan:
+    if status in ("failed", "interrupted", "declined") and agent.plan and not isinstance(error, PlanError):
         say(f"To go on: langur resume {run}{' --dry-run' if isinstance(error, PreviewOutdated) else ''}", "dim")
-    report(outcome(agent, status) | {"error": error and str(error)}, text)
+    report(outcome(agent, status) | {"error": error and str(error)} if for_programs.get() else None, text)
     if status == "previewed":
         return Exit.FAILED if preview and preview.error else Exit.DONE
     codes = {"done": Exit.DONE, "planned": Exit.DONE, "failed": Exit.FAILED, "error": Exit.USAGE}

@@ -34,13 +34,18 @@ def _is_typed(value: Any) -> bool:
 
 
 def _plain(value: Any) -> Any:
-    if value is None or type(value) in (bool, int) or (type(value) is str and value.isascii()):
+    if value is None or type(value) in (bool, int):
         return value
+    if type(value) is str:
+        return value.encode(errors="replace").decode()
     return json.loads(to_text(value).encode(errors="replace"), parse_constant=str)
 
 
 def line_of(message: BaseModel) -> str:
-    return json.dumps(message.model_dump()) + "\n"
+    """Return a message as one line of ASCII, so that no reader can find another line break in it."""
+    if isinstance(message, Sent):
+        return message.model_dump_json(ensure_ascii=True) + "\n"
+    return json.dumps(message.model_dump()) + "\n"  # which, unlike pydantic, can write half a surrogate pair
 
 
 def complaint(errors: Any) -> str:

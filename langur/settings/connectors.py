@@ -92,11 +92,13 @@ def make_connector(
     try:
         connector = kind(**{"name": name} | settings)
         return connector.enable(*on).disable(*off) if on or off else connector
-    except ValidationError as error:
+    except (ValidationError, TypeError) as error:
+        if missing := [key for key, field in declared.items() if field.is_required() and key not in settings]:
+            raise LangurError(f"{what} needs the setting {missing[0]!r}. Give it in langur.toml.") from None
+        if isinstance(error, TypeError):
+            raise LangurError(f"{what} cannot be made: {error}") from None
         causes = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
         raise LangurError(f"{what} cannot be made. {causes}. Give its settings in langur.toml.") from None
-    except TypeError as error:
-        raise LangurError(f"{what} cannot be made: {error}") from None
 
 
 def _kind(title: str, own: Kinds) -> type[Connector]:

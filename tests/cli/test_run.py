@@ -152,7 +152,9 @@ def test_an_input_of_a_saved_agent_keeps_its_type(run, save):
         (["agent.json", "--input", "limt=2"], "Did you mean 'limit'?"),
         (["agent.json", "-i", "limit=2", "-i", "limit=3"], "given twice"),
         (["Count", "--use", "wbe"], "Did you mean 'web'?"),
-        (["Count", "--use", "shell"], "path: Field required"),
+        (["Count", "--use", "shell"], "needs the setting 'path'"),
+        (["Count", "--use", "openapi"], "needs the setting 'spec'"),
+        (["Count", "--use", "mcp=python server.py"], "--mcp NAME=SERVER"),
         (["Count", "--budget", "cots=1"], "Did you mean 'cost'?"),
         (["Count", "--budget", "cost=-1"], "not negative"),
         (["Count", "--mcp", "python server.py"], "NAME=VALUE"),
@@ -178,6 +180,13 @@ def test_without_a_model_the_error_says_how_to_set_one(run):
 
     assert ended.exit_code == 1
     assert "LANGUR_MODEL" in ended.stderr
+
+
+def test_a_plan_that_is_refused_is_not_offered_for_resuming(run):
+    Path("plan.py").write_text("fly()")
+    ended = run("plan.py")
+
+    assert ended.exit_code == 1 and "fly" in ended.stderr and "langur resume" not in ended.stderr
 
 
 def test_a_failed_run_is_saved_and_resumes_without_repeating_a_write(run, save):

@@ -138,6 +138,5 @@ def serve(
         if sys.stderr.isatty():  # and so not a log
             say(f"Open {url}/#token={quote(token, safe='')}")
         gc.freeze()
-        gc.set_threshold(20_000)  # runs under way hold many objects, which the default would search again and again
         with exit_on_error(Exit.FAILED):
             server.run([listener])
