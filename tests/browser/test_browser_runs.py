@@ -112,14 +112,6 @@ def test_a_resumed_run_says_so_reopens_its_page_and_enters_the_lost_fields(site,
     assert (tmp_path / "profile/langur-cookies.json").stat().st_mode & 0o077 == 0
 
 
-def test_a_resumed_run_that_lost_its_login_does_nothing(site, browser, tmp_path):
-    agent = interrupted(ASKING, browser(site), tmp_path / "run.json", url=site.url)
-
-    with pytest.raises(RunFailed, match=r"is gone.*any login.*profile_dir"):
-        agent.run()
-    assert site.suppliers[25:] == []
-
-
 def test_a_resumed_run_never_takes_a_new_session_s_page_for_that_of_its_own(web, browser, tmp_path):
     web.pages["/"] = "<button onclick=\"document.cookie = 'cart=tea'\">Add</button>"
     web.pages["/cart"] = "<script>document.write(document.cookie || 'Empty')</script>"

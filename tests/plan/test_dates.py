@@ -38,6 +38,7 @@ def error_of(plan):
         "'2027-01-05T10:00:00+01:00' == datetime(2027, 1, 5, 10, tzinfo=ZoneInfo('Europe/Paris')).astimezone(UTC)",
         "'2027-01-05T09:00:00Z' in {datetime.fromisoformat('2027-01-05T10:00+01:00')}",
         "'2027-01-05 10:00' == datetime.strptime('5.1.27 10', '%d.%m.%y %H') == datetime.combine(day, time(10))",
+        "'P2D' == day - date(2027, 1, 3) == abs(-timedelta(1) * 4 / 2) and 'PT1H' != timedelta(1) + timedelta(1)",
         "'10:00:00' == datetime(2027, 1, 5, 10).time() and date.today() == '2026-01-15' == datetime.now().date()",
     ],
 )
@@ -68,6 +69,7 @@ SPELLINGS = [
     ("'2027-01-05T10:00:00+01:00'", "datetime(2027, 1, 5, 9, tzinfo=UTC)"),
     ("'2027-01-05 10:00'", "datetime(2027, 1, 5, 10)"),
     ("'10:00'", "datetime(2027, 1, 5, 10).time()"),
+    ("'PT36H'", "(datetime(2027, 1, 5, 12) - datetime(2027, 1, 4))"),
     ("(1, ('x', '2027-01-05 10:00'))", "(1, ('x', datetime(2027, 1, 5, 10)))"),
 ]
 # `d` and `s` hold `a`, after many keys of other types.

@@ -109,7 +109,7 @@ def _is_constant(node: ast.AST, kinds: Any = object) -> bool:
 
 def _is_plain_key(node: ast.AST | None) -> bool:
     """Whether this is a constant that is not the text of a date or a time, which a lookup could miss."""
-    return isinstance(node, ast.Constant) and not (isinstance(node.value, str) and parse_iso(node.value))
+    return isinstance(node, ast.Constant) and not (isinstance(node.value, str) and parse_iso(node.value) is not None)
 
 
 def _has_type(value: ast.expr, kinds: str) -> ast.expr:

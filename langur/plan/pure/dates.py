@@ -7,7 +7,7 @@ silence. These subclasses compare and hash like that text. `keys.py` covers the 
 import re
 from contextvars import ContextVar
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, SupportsIndex
 
 from pydantic import TypeAdapter
@@ -21,21 +21,25 @@ has_date_keys = _hashed.get  # Whether this run has used a date or a time as a k
 _DAYS_CACHED = 4096
 
 
-def parse_iso(text: str) -> date | time | None:
-    if not (found := _ISO.fullmatch(text)):
-        return None
-    kind = time if found["time"] else datetime if found["and_time"] else date
+def parse_iso(text: str) -> date | time | timedelta | None:
     try:
-        return kind.fromisoformat(text)
+        if found := _ISO.fullmatch(text):
+            return (time if found["time"] else datetime if found["and_time"] else date).fromisoformat(text)
+        return _durations().validate_python(text) if _ISO_DURATION.fullmatch(text) else None
     except ValueError:
         return None
 
 
-def _describe(value: date | time) -> str:
+@cache
+def _durations() -> TypeAdapter[timedelta]:
+    return TypeAdapter(timedelta)
+
+
+def _describe(value: date | time | timedelta) -> str:
     if isinstance(value, datetime | time):
         name = "datetime" if isinstance(value, datetime) else "time"
         return f"a {name} {'with' if value.tzinfo else 'without'} a time zone"
-    return "a date"
+    return "a duration" if isinstance(value, timedelta) else "a date"
 
 
 def _equals(self: Any, other: object) -> Any:
@@ -101,18 +105,31 @@ class DateTime(datetime, Date):
 class Duration(timedelta):
     __slots__ = ()
     _plain: type = timedelta
-    __hash__ = timedelta.__hash__
+    __eq__, __ne__ = _equals, _differs
 
-    def __eq__(self, other: object) -> bool:
-        if type(other) is str and _ISO_DURATION.fullmatch(other):
-            return bool(timedelta.__eq__(self, TypeAdapter(timedelta).validate_python(other)))
-        return timedelta.__eq__(self, other)
-
-    def __ne__(self, other: object) -> bool:
-        equal = self.__eq__(other)
-        return equal if equal is NotImplemented else not equal
+    def __hash__(self) -> int:
+        _hashed.set(True)
+        return timedelta.__hash__(self)
 
 
+@lru_cache(maxsize=_DAYS_CACHED)
+def _as_duration(value: timedelta) -> Duration:
+    return Duration(value.days, value.seconds, value.microseconds)
+
+
+def _giving_durations(operation: Any) -> Any:
+    """Wrap an operator for which Python would give its own timedelta."""
+
+    def operate(*operands: Any) -> Any:
+        result = operation(*operands)
+        return _as_duration(result) if type(result) is timedelta else result
+
+    return operate
+
+
+for _owner, _names in ((Date, "sub"), (DateTime, "sub"), (Duration, "add sub mul rmul truediv floordiv mod neg abs")):
+    for _name in _names.split():
+        setattr(_owner, f"__{_name}__", _giving_durations(getattr(_owner._plain, f"__{_name}__")))
 for _kind in (Date, Time, DateTime, Duration):  # as `repr` and error messages should call them
     _kind.__name__ = f"datetime.{_kind._plain.__name__}"
 

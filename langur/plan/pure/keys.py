@@ -12,11 +12,12 @@ from itertools import filterfalse, islice
 from typing import Any, NamedTuple, TypeVar
 
 from langur.plan.pure.bounds import metered
-from langur.plan.pure.dates import Date, DateTime, Time, has_date_keys, parse_iso
+from langur.plan.pure.dates import Date, DateTime, Duration, Time, has_date_keys, parse_iso
 
 T = TypeVar("T")
 
 HASHED = (dict, set, frozenset)
+_ISO_STARTS = frozenset("0123456789P-")
 _CACHED_KEYS = 1_000_000  # in containers that the cache keeps alive
 
 
@@ -29,7 +30,9 @@ class KeyKind(NamedTuple):
 Kinds = frozenset[KeyKind]
 _NONE = Kinds()
 _DATE_TEXT, _TIME_TEXT = Kinds({KeyKind(True, False)}), Kinds({KeyKind(True, True)})
-_OF_VALUES = {Date: Kinds({KeyKind(False, False)})} | dict.fromkeys((DateTime, Time), Kinds({KeyKind(False, True)}))
+_OF_VALUES = {Date: Kinds({KeyKind(False, False)})} | dict.fromkeys(
+    (DateTime, Time, Duration), Kinds({KeyKind(False, True)})
+)
 
 
 class _KindCache(dict[int, tuple[Any, Kinds]]):
@@ -154,7 +157,7 @@ def _clashes(kinds: Kinds) -> Kinds:
 
 def _kinds_of(key: Any) -> Kinds:
     if type(key) is str:
-        parsed = parse_iso(key) if key[:1].isdigit() else None
+        parsed = parse_iso(key) if key[:1] in _ISO_STARTS else None
         return _NONE if parsed is None else _DATE_TEXT if type(parsed) is date else _TIME_TEXT
     if type(key) is tuple:
         return _kinds_of_tuple(tuple(map(_kinds_of, key)))
