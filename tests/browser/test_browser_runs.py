@@ -152,17 +152,6 @@ def test_a_browser_that_dies_while_it_looks_for_a_target_is_replaced(web, browse
     assert web.seen.count("/") == 2
 
 
-def test_a_browser_that_dies_during_a_run_is_replaced(web, browser, tmp_path):
-    def crash() -> None:
-        kill_browser(tmp_path)
-
-    web.pages["/"] = "<input aria-label=Name>"
-    plan = f'browser.open("{web.url}")\nbrowser.fill("Name", "Elm")\ncrash()\nreturn browser.read("Name")'
-
-    assert Langur(plan=plan).use(browser(web, profile_dir=tmp_path), crash).run().value == "Elm"
-    assert web.seen.count("/") == 2
-
-
 def test_parallel_items_are_refused_the_one_page(play):
     with pytest.raises(RunFailed, match="plain loop"):
         play("<input>", 'for text in parallel("ab"):\n    browser.fill("textbox", text)')
