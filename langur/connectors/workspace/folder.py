@@ -15,6 +15,7 @@ from langur.connectors.workspace.disks import DirectoryEntry, Disk, EntryKind
 from langur.errors import NotDone, did_you_mean
 
 MAX_ALTERNATIVES = 1_000
+MAX_NEIGHBOURS = 100
 MAX_BYTES = 256 * 2**20
 
 # Hidden files, what other systems hide, and files that hold keys: reached only by their exact name.
@@ -154,9 +155,7 @@ class Folder:
     def find_file(self, path: str) -> tuple[PurePath, DirectoryEntry]:
         real = self.locate(path)
         if (entry := self.disk.look(real)) is None:
-            neighbours = self.entries(real.parent)[1][:1000] if real != self.root else []
-            trusted = [name for name in neighbours if self.name(real.parent / name) not in self.marks]
-            raise FileNotFoundError(f"no such file.{did_you_mean(real.name, trusted)}".removesuffix("."))
+            raise FileNotFoundError(f"no such file.{self._hint(real)}".removesuffix("."))
         if entry.kind != "file":
             raise ValueError("is a folder, not a file." if entry.kind == "folder" else "is not an ordinary file.")
         return real, entry
@@ -174,6 +173,15 @@ class Folder:
         """Langur's folder, if it lies in this one. It holds the copies, the marks and the user's key."""
         own, address = own_folder(), self.disk.address(self.root)
         return own if own and isinstance(address, Path) and own.is_relative_to(address) else None
+
+    def _hint(self, missing: PurePath) -> str:
+        """Suggest a neighbour's name. Among many names one is always alike, and finding it is slow."""
+        with suppress(OSError):
+            if missing != self.root and len(self.disk.scan(missing.parent)) <= MAX_NEIGHBOURS:
+                names = self.entries(missing.parent)[1]
+                trusted = [name for name in names if self.name(missing.parent / name) not in self.marks]
+                return did_you_mean(missing.name, trusted)
+        return ""
 
     def _links_to_public_file(self, path: PurePath) -> bool:
         with suppress(ValueError, OSError):

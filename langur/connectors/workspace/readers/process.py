@@ -15,8 +15,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, TypeVar, cast
 
-import psutil
-
 from langur.connectors.workspace.sheet import Unreadable
 from langur.errors import NotDone
 
@@ -73,6 +71,8 @@ class ReaderProcess:
             self._calls.close()
 
     def _memory(self) -> int:
+        import psutil  # which is slow to load, and not needed to read text
+
         try:
             return psutil.Process(self._child.pid).memory_info().rss
         except psutil.NoSuchProcess:
