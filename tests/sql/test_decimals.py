@@ -256,6 +256,8 @@ def test_sqlite_s_generated_columns_are_read_in_decimal(sqlite, connect, kind):
         "twice": "6",
     }
     assert db.query("SELECT * FROM settled") == [{"n": 3}]
+    db.execute("CREATE VIRTUAL TABLE notes USING fts5(note); INSERT INTO notes VALUES ('paid')")
+    assert db.query("SELECT n FROM lines, notes WHERE rest = 0 AND notes MATCH 'paid'") == [{"n": 3}]
     assert db.execute("UPDATE lines SET n = 5 WHERE twice = 8") == 1
     with pytest.raises(NotDone, match=r"generated column lines\.rest as floats"):
-        db.execute("DELETE FROM lines WHERE rest = 0")
+        db.execute("WITH one AS (SELECT 1) DELETE FROM lines WHERE rest = 0")

@@ -12,7 +12,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from langur.connectors.sql import decimals, generated, triggers, views
 from langur.connectors.sql.analysis import DecimalUse, TableColumn, analyse, computes_decimals
-from langur.connectors.sql.statements import Statement
+from langur.connectors.sql.statements import Statement, cut
 from langur.errors import NotDone
 
 _DEFINITIONS = "SELECT type, name, tbl_name, sql FROM sqlite_master WHERE type != 'index' ORDER BY rowid"
@@ -25,7 +25,6 @@ class _Reach:
 
     columns: set[tuple[str, str]] = field(default_factory=set)  # that it reads, each after its table
     sources: set[str] = field(default_factory=set)  # views and triggers
-    is_query: bool = True
 
 
 def uses_rows(statement: Statement) -> bool:
@@ -33,6 +32,12 @@ def uses_rows(statement: Statement) -> bool:
     is_copy = statement.verb == "CREATE" and statement.has(TokenType.SELECT)
     makes_table = any(token.token_type == TokenType.TABLE for token in statement.tokens[1:3])
     return statement.is_of_rows or (is_copy and makes_table)
+
+
+def _is_select(statement: Statement) -> bool:
+    """Look past a WITH clause, which may also begin a write."""
+    verbs = TokenType.SELECT, TokenType.INSERT, TokenType.REPLACE, TokenType.UPDATE, TokenType.DELETE, TokenType.CREATE
+    return [token.token_type for token in cut(list(statement.tokens), *verbs)[1][:1]] == [TokenType.SELECT]
 
 
 def driver_of(connection: Connection) -> sqlite3.Connection:
@@ -85,8 +90,6 @@ class ExactDecimals:
         def note(action: int, table: Any, column: Any, _: Any, source: str | None) -> int:
             if action == sqlite3.SQLITE_READ:
                 reach.columns.add((table.lower(), column.lower()))
-            elif action in (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE):
-                reach.is_query = False
             if source:
                 reach.sources.add(source)
             return sqlite3.SQLITE_OK
@@ -111,7 +114,7 @@ class ExactDecimals:
                 clauses.append(generated.with_clause(columns, formulas))
         if not computing:
             return statement
-        if not reach.is_query or (whole := views.inlined(statement, named, clauses)) is None:
+        if not _is_select(statement) or (whole := views.inlined(statement, named, clauses)) is None:
             raise NotDone(
                 f"SQLite would compute the decimals of the {computing[-1]} as floats in this statement, or in a "
                 "trigger that it fires. Read them with a plain SELECT of its own, and pass the values in params."
