@@ -12,6 +12,7 @@ from langur.llm import LLMConfig
 from langur.saving.components import SavedAction, SavedComponents, SavedConnector
 from langur.saving.foreign import needs_trust
 from langur.system import registry
+from langur.system.advice import advice
 
 # Saved agents hold these addresses, so the three classes cannot move.
 _BUILT_IN_WORKERS = {registry.address(kind): kind for kind in (Assume, Plan, Execute)}
@@ -61,7 +62,10 @@ def bind_components(components: Components) -> None:
         raise MissingComponents(
             f"{components.source} needs:\n"
             + "".join(f"- {line}\n" for line in missing)
-            + "Import the module that defines each, or pass them in: Langur.load(path, use=[...])."
+            + advice(
+                python="Import the module that defines each, or pass them in: Langur.load(path, use=[...]).",
+                command="Name the module that defines each with --import, or give a built-in connector with --use.",
+            )
         )
 
 

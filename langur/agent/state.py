@@ -25,6 +25,7 @@ from langur.saving import Document, Options
 from langur.saving.foreign import strip_privileges
 from langur.saving.plan_file import read_document
 from langur.store import Store
+from langur.system.advice import advice
 
 if TYPE_CHECKING:
     from langur.guard import Guard
@@ -121,7 +122,10 @@ class AgentState:
             raise NotTrusted(
                 f"{self.components.source} {why}. It asks for:\n"
                 + "".join(f"- {line}\n" for line in asked)
-                + "Read its plan. Then load it with trust=True, or pass in your own with use=[...]."
+                + advice(
+                    python="Read its plan. Then load it with trust=True, or pass in your own with use=[...].",
+                    command="Read its plan. Then pass --trust, or give your own with --workspace, --use and --import.",
+                )
             )
         bind_components(self.components)
 

@@ -6,6 +6,7 @@ that `--help` is quick.
 
 import gc
 import sys
+from functools import partial
 from importlib import import_module
 from typing import Annotated
 
@@ -27,6 +28,7 @@ from langur.cli.commands.show import show
 from langur.cli.commands.trust import trust
 from langur.cli.commands.undo import undo
 from langur.cli.commands.worker import worker
+from langur.system.advice import in_command
 
 _COMMANDS: dict[str, options.Command] = {
     "run": run,
@@ -60,8 +62,9 @@ def _print_version(wanted: bool) -> None:
 Version = Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version, and exit.")]
 
 
-def langur(as_json: options.Json = False, version: Version = False) -> None:
+def langur(context: typer.Context, as_json: options.Json = False, version: Version = False) -> None:
     """LLM agents that plan once. With no command, --json speaks to programs: see `langur --json --help`."""
+    context.call_on_close(partial(in_command.reset, in_command.set(True)))
 
 
 def _application(only: str | None = None) -> typer.Typer:
@@ -93,4 +96,5 @@ def main() -> None:
         gc.freeze()
         gc.set_threshold(20_000)  # a model's client is imported later, and runs under way hold many objects
         gc.enable()
+    in_command.set(True)
     (stdio if wants_stdio(arguments) else _application(command))(prog_name="langur")

@@ -8,7 +8,6 @@ import sys
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from langur.errors import MissingComponents, NotTrusted
 from langur.system.terminal import printable
 
 if TYPE_CHECKING:
@@ -75,14 +74,7 @@ def say_preview(preview: "Preview") -> None:
 
 
 def complain(error: Exception) -> None:
-    say(f"Error: {explain(error)}", "red")
-
-
-def explain(error: Exception) -> str:
-    """Return an error's text, with the flags for any Python arguments that it advises."""
-    if isinstance(error, MissingComponents | NotTrusted):
-        return f"{error}\nOn the command line, those are --trust, --import and --use."
-    return str(error)
+    say(f"Error: {error}", "red")
 
 
 def columns(rows: list[list[str]]) -> str | None:

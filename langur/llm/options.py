@@ -9,6 +9,7 @@ from langur.errors import ModelError
 from langur.llm.config import LLMConfig
 from langur.llm.credentials import replace_variables, split_secrets
 from langur.llm.providers import Provider, find_provider
+from langur.system.advice import advice
 from langur.system.extras import install_command
 
 MAX_TOKENS = 16_000  # thinking counts toward it
@@ -65,8 +66,9 @@ def reply_limit(config: LLMConfig, max_tokens: int | None = None) -> int:
 def withheld_advice(config: LLMConfig) -> str:
     return (
         f"The model's credentials ({', '.join(config.withheld)}) were not saved, and the environment's "
-        "are not sent to a custom endpoint in their place. Pass llm_config= when loading, "
-        'or give the key as "env.NAME" before saving.'
+        "are not sent to a custom endpoint in their place. "
+        + advice(python="Pass llm_config= when loading", command="Pass --model")
+        + ', or give the key as "env.NAME" before saving.'
     )
 
 
@@ -100,6 +102,9 @@ def _add_key(options: dict[str, Any], config: LLMConfig, provider: Provider) -> 
             "  - set LANGUR_MODEL=provider/model with that provider's key, or with LANGUR_BASE_URL\n"
             "  - with no account, set LANGUR_MODEL=local or pass --model local: it downloads an open model (2.7 GB)\n"
             "    (its planning is unmeasured; a smaller model, of 3B, planned 0 of 5 tiny jobs right)\n"
-            '  - pass llm_config=LLMConfig(provider="openai", options={"model": ..., "api_key": ...})\n'
-            "  - in a test, pass llm_config=ScriptedModel(...), from langur.testing"
+            + advice(
+                python='  - pass llm_config=LLMConfig(provider="openai", options={"model": ..., "api_key": ...})\n'
+                "  - in a test, pass llm_config=ScriptedModel(...), from langur.testing",
+                command="  - pass --model provider/model, or set model in langur.toml",
+            )
         )

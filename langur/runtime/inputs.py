@@ -15,6 +15,7 @@ from langur.graph import CognitionGraph
 from langur.graph.events import InputsGiven
 from langur.graph.nodes import Grant, RunState
 from langur.plan.frontend.syntax import input_names
+from langur.system.advice import advice
 
 # The types that a plan file can give its inputs, each with an example.
 INPUT_TYPES: dict[str, Any] = {
@@ -91,7 +92,8 @@ def example_inputs(run: RunState) -> dict[str, Any]:
 
 def require_inputs(run: RunState) -> None:
     if missing := ", ".join(f"{name} ({run.input_types[name]})" for name in example_inputs(run)):
-        raise LangurError(f"This plan needs a value for {missing}. Give it with inputs=, or --input NAME=VALUE.")
+        way = advice(python="inputs=", command="--input NAME=VALUE")
+        raise LangurError(f"This plan needs a value for {missing}. Give it with {way}.")
 
 
 def _as_declared(name: str, value: Any, kind: str) -> Any:

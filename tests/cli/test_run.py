@@ -179,7 +179,7 @@ def test_without_a_model_the_error_says_how_to_set_one(run):
     ended = run("Count")
 
     assert ended.exit_code == 1
-    assert "LANGUR_MODEL" in ended.stderr
+    assert "LANGUR_MODEL" in ended.stderr and "llm_config" not in ended.stderr
 
 
 def test_a_plan_that_is_refused_is_not_offered_for_resuming(run):

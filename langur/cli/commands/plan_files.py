@@ -7,7 +7,7 @@ import typer
 
 from langur.cli import options
 from langur.cli.exits import Exit
-from langur.cli.output import explain, report, say
+from langur.cli.output import report, say
 from langur.errors import LangurError, PlanError
 
 
@@ -75,5 +75,5 @@ def _check(file: str, settings: "options.Settings", named: "options.Settings") -
             line = error.line + split_header(decode(read_file(file), file), file)[0].count("\n")
             cause = cause.removeprefix(f"line {error.line}: ")
     except LangurError as error:
-        cause = explain(error)
+        cause = str(error)
     return {"file": file, "line": line, "error": cause}
