@@ -183,15 +183,16 @@ class Action:
 
     @cached_property
     def limiter(self) -> Limiter:
-        """What its calls wait their turn at, in every agent that has this function or this connector."""
-        owner = getattr(self.function, "__self__", None) if inspect.ismethod(self.function) else self.function
-        rate = Rate.parse(self.rate) if self.rate else None
-        return action_limiter(
-            owner if hasattr(owner, "__weakref__") or inspect.isfunction(owner) else self,
-            self.name,
-            rate,
-            self.concurrency,
-        )
+        """What its calls wait their turn at, in every agent that has this function or this connector.
+
+        A stated limit holds for all instances of a class that have one name, since a server makes one for each run.
+        """
+        rate, name = Rate.parse(self.rate) if self.rate else None, self.name
+        owner: Any = self.function.__self__ if inspect.ismethod(self.function) else self.function
+        if inspect.ismethod(self.function) and (rate or self.concurrency):
+            owner, name = self.function.__func__, f"{getattr(owner, 'name', '')}.{name}"
+        can_be_watched = hasattr(owner, "__weakref__") or inspect.isfunction(owner)
+        return action_limiter(owner if can_be_watched else self, name, rate, self.concurrency)
 
     @cached_property
     def repeatable(self) -> bool:

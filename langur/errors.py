@@ -51,14 +51,6 @@ class LoadError(LangurError):
     """A saved agent cannot be read, or needs something that this program lacks."""
 
 
-class MissingComponents(LoadError):
-    """A saved agent needs connectors, actions or workers that this program has not defined or given."""
-
-
-class NotTrusted(LoadError):
-    """A saved agent is someone else's, and asks for more than a foreign file may have."""
-
-
 class ModelError(LangurError):
     """No model is configured, or it gave no usable reply."""
 

@@ -6,7 +6,7 @@ from typing import Any
 from langur.agent.components import Components
 from langur.behavior import Assume, Execute, Plan
 from langur.connector import Connector
-from langur.errors import LangurError, MissingComponents
+from langur.errors import LangurError, LoadError
 from langur.graph.nodes import Grant
 from langur.llm import LLMConfig
 from langur.saving.components import SavedAction, SavedComponents, SavedConnector
@@ -59,7 +59,7 @@ def required_permissions(components: Components, folder: str, grants: Mapping[st
 def bind_components(components: Components) -> None:
     """Find all that the saved agent used, or say at once what is missing."""
     if missing := list(_bind(components)):
-        raise MissingComponents(
+        raise LoadError(
             f"{components.source} needs:\n"
             + "".join(f"- {line}\n" for line in missing)
             + advice(

@@ -14,7 +14,7 @@ from langur.agent.components import Components
 from langur.agent.options import resolve_options
 from langur.agent.rerun import fresh_graph
 from langur.agent.stored import StoredRun
-from langur.errors import Conflict, NotTrusted
+from langur.errors import Conflict, LoadError
 from langur.graph import CognitionGraph
 from langur.graph.events import Configured, RunBegun, Trusted
 from langur.graph.nodes import RunState
@@ -119,7 +119,7 @@ class AgentState:
             why = "was not saved by you, or was changed since"
             if self.graph.run.from_plan_file:
                 why = "is a plan file, which is never trusted by itself"
-            raise NotTrusted(
+            raise LoadError(
                 f"{self.components.source} {why}. It asks for:\n"
                 + "".join(f"- {line}\n" for line in asked)
                 + advice(

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from langur import Connector, Langur, action
 from langur.errors import LangurError, NotDone, RetryAfter
 from langur.system import limiter
 from langur.system.limiter import Limiter, Rate
@@ -192,3 +193,23 @@ def test_no_more_calls_are_under_way_than_allowed_and_a_cancelled_one_frees_its_
 def test_a_rate_that_cannot_be_read_is_refused(text):
     with pytest.raises(LangurError, match="is not a rate"):
         Rate.parse(text)
+
+
+@pytest.mark.parametrize(("names", "most"), [("aa", 1), ("ab", 2)])
+def test_instances_of_a_connector_share_a_stated_limit_by_name(names, most):
+    running, seen = set(), []
+
+    class Desk(Connector):
+        @action(concurrency=1)
+        async def ring(self) -> None:
+            running.add(id(self))
+            for _ in range(200):
+                await asyncio.sleep(0)
+                seen.append(len(running))
+            running.remove(id(self))
+
+    async def both():
+        await asyncio.gather(*(Langur(plan=f"{name}.ring()").use(Desk(name=name)).arun() for name in names))
+
+    asyncio.run(both())
+    assert max(seen) == most
