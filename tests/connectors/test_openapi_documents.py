@@ -73,6 +73,17 @@ def test_a_yaml_file_keeps_its_words_and_travels_with_a_saved_agent(serve, tmp_p
         run("api.call(on='yes')", OpenAPI(tmp_path / "new/api.yaml"))
 
 
+def test_connectors_share_the_work_on_a_file_until_it_changes(tmp_path):
+    def first_action(text):
+        (tmp_path / "api.yaml").write_text(text)
+        return next(iter(OpenAPI(tmp_path / "api.yaml").actions()))
+
+    text = YAML % "127.0.0.1:9"
+
+    assert first_action(text).signature is first_action(text).signature
+    assert first_action(text.replace("call", "look")).name == "look"
+
+
 def test_a_spec_given_as_a_dict_is_saved_with_the_name_of_its_token(serve, tmp_path, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", TOKEN)
     site = serve({"/x": page(1, "application/json")})

@@ -17,6 +17,7 @@ class OperationSignature(Signature):
     """`None` for an optional parameter leaves it out. The request's body is the argument `body`."""
 
     def __init__(self, operation: ApiOperation) -> None:
+        self.operation = operation
         required = {name: one.schema for name, one in operation.parameters.items() if one.required}
         optional = {name: one.schema for name, one in operation.parameters.items() if not one.required}
         if operation.body and operation.body.required:

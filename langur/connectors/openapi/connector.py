@@ -4,7 +4,7 @@ import json
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -40,6 +40,7 @@ from langur.system.step import current_step
 from langur.system.threads import in_thread
 
 MAX_PAGES = 1000
+_Described = tuple[ApiDocument, list[OperationSignature]]
 
 
 class OpenAPI(Markable, HttpConnector):
@@ -114,17 +115,18 @@ class OpenAPI(Markable, HttpConnector):
             if isinstance(self.spec, Path):
                 with self.spec.open("rb") as file:
                     downloaded = file.read(MAX_BYTES + 1)
-            document = ApiDocument(self.spec) if downloaded is None else ApiDocument.parse(downloaded)
-            if not (operations := OperationReader(document, self.name, self.headers).operations()):
-                raise ValueError("describes no operation that can be used.")
+            if downloaded is None:
+                document, signatures = _describe(ApiDocument(self.spec), self.name, frozenset(self.headers))
+            else:
+                document, signatures = _describe_bytes(downloaded, self.name, frozenset(self.headers))
         except OSError as error:
             raise LangurError(f"{source} cannot be read: {error.strerror}.") from None
         except ValueError as error:
             raise LangurError(f"{source} {error}") from None
-        self._servers = {operation.name: self._server(operation) for operation in operations}
+        self._servers = {one.operation.name: self._server(one.operation) for one in signatures}
         if not isinstance(self.spec, str):
             self._hosts = list(dict.fromkeys(map(authority, self._servers.values())))
-        self.adopt([self._action(operation) for operation in operations])
+        self.adopt(list(map(self._action, signatures)))
         self._document = document
 
     def _spec_name(self) -> str:
@@ -148,11 +150,12 @@ class OpenAPI(Markable, HttpConnector):
             )
         return url
 
-    def _action(self, operation: ApiOperation) -> Action:
+    def _action(self, signature: OperationSignature) -> Action:
+        operation = signature.operation
         return Action(
             operation.name,
             partial(self._call, operation),
-            OperationSignature(operation),
+            signature,
             operation.description,
             tags=[tag for tag in operation.tags if tag not in RESERVED_TAGS],
             effect="write" if operation.writes else "read",
@@ -217,6 +220,17 @@ class OpenAPI(Markable, HttpConnector):
     def _given_headers(self) -> dict[str, str]:
         credentials.hide("headers", self.headers)
         return {name: reveal(value) for name, value in self.headers.items()}
+
+
+def _describe(document: ApiDocument, name: str, headers: frozenset[str]) -> _Described:
+    if not (operations := OperationReader(document, name, headers).operations()):
+        raise ValueError("describes no operation that can be used.")
+    return document, list(map(OperationSignature, operations))
+
+
+@lru_cache(maxsize=4)  # A server makes its connectors anew for each run, and a large document takes a second.
+def _describe_bytes(data: bytes, name: str, headers: frozenset[str]) -> _Described:
+    return _describe(ApiDocument.parse(data), name, headers)
 
 
 def _result(operation: ApiOperation, reply: HttpResponse) -> Any:
