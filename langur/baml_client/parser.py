@@ -29,6 +29,12 @@ class LlmResponseParser:
         __result__ = self.__options.merge_options(baml_options).parse_response(function_name="Answer", llm_response=llm_response, mode="request")
         return typing.cast(str, __result__)
 
+    def AnswerExamples(
+        self, llm_response: str, baml_options: BamlCallOptions = {},
+    ) -> str:
+        __result__ = self.__options.merge_options(baml_options).parse_response(function_name="AnswerExamples", llm_response=llm_response, mode="request")
+        return typing.cast(str, __result__)
+
     def Assume(
         self, llm_response: str, baml_options: BamlCallOptions = {},
     ) -> str:
@@ -39,6 +45,18 @@ class LlmResponseParser:
         self, llm_response: str, baml_options: BamlCallOptions = {},
     ) -> str:
         __result__ = self.__options.merge_options(baml_options).parse_response(function_name="Plan", llm_response=llm_response, mode="request")
+        return typing.cast(str, __result__)
+
+    def PlanAgain(
+        self, llm_response: str, baml_options: BamlCallOptions = {},
+    ) -> str:
+        __result__ = self.__options.merge_options(baml_options).parse_response(function_name="PlanAgain", llm_response=llm_response, mode="request")
+        return typing.cast(str, __result__)
+
+    def PlanExamples(
+        self, llm_response: str, baml_options: BamlCallOptions = {},
+    ) -> str:
+        __result__ = self.__options.merge_options(baml_options).parse_response(function_name="PlanExamples", llm_response=llm_response, mode="request")
         return typing.cast(str, __result__)
 
     def Think(
@@ -61,6 +79,12 @@ class LlmStreamParser:
         __result__ = self.__options.merge_options(baml_options).parse_response(function_name="Answer", llm_response=llm_response, mode="stream")
         return typing.cast(str, __result__)
 
+    def AnswerExamples(
+        self, llm_response: str, baml_options: BamlCallOptions = {},
+    ) -> str:
+        __result__ = self.__options.merge_options(baml_options).parse_response(function_name="AnswerExamples", llm_response=llm_response, mode="stream")
+        return typing.cast(str, __result__)
+
     def Assume(
         self, llm_response: str, baml_options: BamlCallOptions = {},
     ) -> str:
@@ -71,6 +95,18 @@ class LlmStreamParser:
         self, llm_response: str, baml_options: BamlCallOptions = {},
     ) -> str:
         __result__ = self.__options.merge_options(baml_options).parse_response(function_name="Plan", llm_response=llm_response, mode="stream")
+        return typing.cast(str, __result__)
+
+    def PlanAgain(
+        self, llm_response: str, baml_options: BamlCallOptions = {},
+    ) -> str:
+        __result__ = self.__options.merge_options(baml_options).parse_response(function_name="PlanAgain", llm_response=llm_response, mode="stream")
+        return typing.cast(str, __result__)
+
+    def PlanExamples(
+        self, llm_response: str, baml_options: BamlCallOptions = {},
+    ) -> str:
+        __result__ = self.__options.merge_options(baml_options).parse_response(function_name="PlanExamples", llm_response=llm_response, mode="stream")
         return typing.cast(str, __result__)
 
     def Think(

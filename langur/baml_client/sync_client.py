@@ -108,6 +108,20 @@ class BamlSyncClient:
                 "system": system,"task": task,"instruction": instruction,"returns": returns,"today": today,"data": data,"items": items,"refusal": refusal,
             })
             return typing.cast(str, __result__.cast_to(types, types, stream_types, False, __runtime__))
+    def AnswerExamples(self, 
+        baml_options: BamlCallOptions = {},
+    ) -> str:
+        # Check if on_tick is provided
+        if 'on_tick' in baml_options:
+            __stream__ = self.stream.AnswerExamples(
+                baml_options=baml_options)
+            return __stream__.get_final_response()
+        else:
+            # Original non-streaming code
+            __result__ = self.__options.merge_options(baml_options).call_function_sync(function_name="AnswerExamples", args={
+                
+            })
+            return typing.cast(str, __result__.cast_to(types, types, stream_types, False, __runtime__))
     def Assume(self, system: str,task: str,actions: str,overviews: typing.List[typing.List[str]],
         baml_options: BamlCallOptions = {},
     ) -> str:
@@ -134,6 +148,34 @@ class BamlSyncClient:
             # Original non-streaming code
             __result__ = self.__options.merge_options(baml_options).call_function_sync(function_name="Plan", args={
                 "system": system,"models": models,"task": task,"history": history,"actions": actions,"shapes": shapes,"overviews": overviews,"assumptions": assumptions,"inputs": inputs,"today": today,"deliver": deliver,"parent_task": parent_task,"data": data,"returns": returns,"breakdown": breakdown,"refusal": refusal,
+            })
+            return typing.cast(str, __result__.cast_to(types, types, stream_types, False, __runtime__))
+    def PlanAgain(self, error: str,finished: typing.Optional[str] = None,
+        baml_options: BamlCallOptions = {},
+    ) -> str:
+        # Check if on_tick is provided
+        if 'on_tick' in baml_options:
+            __stream__ = self.stream.PlanAgain(error=error,finished=finished,
+                baml_options=baml_options)
+            return __stream__.get_final_response()
+        else:
+            # Original non-streaming code
+            __result__ = self.__options.merge_options(baml_options).call_function_sync(function_name="PlanAgain", args={
+                "error": error,"finished": finished,
+            })
+            return typing.cast(str, __result__.cast_to(types, types, stream_types, False, __runtime__))
+    def PlanExamples(self, system: str,
+        baml_options: BamlCallOptions = {},
+    ) -> str:
+        # Check if on_tick is provided
+        if 'on_tick' in baml_options:
+            __stream__ = self.stream.PlanExamples(system=system,
+                baml_options=baml_options)
+            return __stream__.get_final_response()
+        else:
+            # Original non-streaming code
+            __result__ = self.__options.merge_options(baml_options).call_function_sync(function_name="PlanExamples", args={
+                "system": system,
             })
             return typing.cast(str, __result__.cast_to(types, types, stream_types, False, __runtime__))
     def Think(self, context: str,description: str,
@@ -171,6 +213,18 @@ class BamlStreamClient:
           lambda x: typing.cast(str, x.cast_to(types, types, stream_types, False, __runtime__)),
           __ctx__,
         )
+    def AnswerExamples(self, 
+        baml_options: BamlCallOptions = {},
+    ) -> baml_py.BamlSyncStream[str, str]:
+        __ctx__, __result__ = self.__options.merge_options(baml_options).create_sync_stream(function_name="AnswerExamples", args={
+            
+        })
+        return baml_py.BamlSyncStream[str, str](
+          __result__,
+          lambda x: typing.cast(str, x.cast_to(types, types, stream_types, True, __runtime__)),
+          lambda x: typing.cast(str, x.cast_to(types, types, stream_types, False, __runtime__)),
+          __ctx__,
+        )
     def Assume(self, system: str,task: str,actions: str,overviews: typing.List[typing.List[str]],
         baml_options: BamlCallOptions = {},
     ) -> baml_py.BamlSyncStream[str, str]:
@@ -188,6 +242,30 @@ class BamlStreamClient:
     ) -> baml_py.BamlSyncStream[str, str]:
         __ctx__, __result__ = self.__options.merge_options(baml_options).create_sync_stream(function_name="Plan", args={
             "system": system,"models": models,"task": task,"history": history,"actions": actions,"shapes": shapes,"overviews": overviews,"assumptions": assumptions,"inputs": inputs,"today": today,"deliver": deliver,"parent_task": parent_task,"data": data,"returns": returns,"breakdown": breakdown,"refusal": refusal,
+        })
+        return baml_py.BamlSyncStream[str, str](
+          __result__,
+          lambda x: typing.cast(str, x.cast_to(types, types, stream_types, True, __runtime__)),
+          lambda x: typing.cast(str, x.cast_to(types, types, stream_types, False, __runtime__)),
+          __ctx__,
+        )
+    def PlanAgain(self, error: str,finished: typing.Optional[str] = None,
+        baml_options: BamlCallOptions = {},
+    ) -> baml_py.BamlSyncStream[str, str]:
+        __ctx__, __result__ = self.__options.merge_options(baml_options).create_sync_stream(function_name="PlanAgain", args={
+            "error": error,"finished": finished,
+        })
+        return baml_py.BamlSyncStream[str, str](
+          __result__,
+          lambda x: typing.cast(str, x.cast_to(types, types, stream_types, True, __runtime__)),
+          lambda x: typing.cast(str, x.cast_to(types, types, stream_types, False, __runtime__)),
+          __ctx__,
+        )
+    def PlanExamples(self, system: str,
+        baml_options: BamlCallOptions = {},
+    ) -> baml_py.BamlSyncStream[str, str]:
+        __ctx__, __result__ = self.__options.merge_options(baml_options).create_sync_stream(function_name="PlanExamples", args={
+            "system": system,
         })
         return baml_py.BamlSyncStream[str, str](
           __result__,
@@ -222,6 +300,13 @@ class BamlHttpRequestClient:
             "system": system,"task": task,"instruction": instruction,"returns": returns,"today": today,"data": data,"items": items,"refusal": refusal,
         }, mode="request")
         return __result__
+    def AnswerExamples(self, 
+        baml_options: BamlCallOptions = {},
+    ) -> baml_py.baml_py.HTTPRequest:
+        __result__ = self.__options.merge_options(baml_options).create_http_request_sync(function_name="AnswerExamples", args={
+            
+        }, mode="request")
+        return __result__
     def Assume(self, system: str,task: str,actions: str,overviews: typing.List[typing.List[str]],
         baml_options: BamlCallOptions = {},
     ) -> baml_py.baml_py.HTTPRequest:
@@ -234,6 +319,20 @@ class BamlHttpRequestClient:
     ) -> baml_py.baml_py.HTTPRequest:
         __result__ = self.__options.merge_options(baml_options).create_http_request_sync(function_name="Plan", args={
             "system": system,"models": models,"task": task,"history": history,"actions": actions,"shapes": shapes,"overviews": overviews,"assumptions": assumptions,"inputs": inputs,"today": today,"deliver": deliver,"parent_task": parent_task,"data": data,"returns": returns,"breakdown": breakdown,"refusal": refusal,
+        }, mode="request")
+        return __result__
+    def PlanAgain(self, error: str,finished: typing.Optional[str] = None,
+        baml_options: BamlCallOptions = {},
+    ) -> baml_py.baml_py.HTTPRequest:
+        __result__ = self.__options.merge_options(baml_options).create_http_request_sync(function_name="PlanAgain", args={
+            "error": error,"finished": finished,
+        }, mode="request")
+        return __result__
+    def PlanExamples(self, system: str,
+        baml_options: BamlCallOptions = {},
+    ) -> baml_py.baml_py.HTTPRequest:
+        __result__ = self.__options.merge_options(baml_options).create_http_request_sync(function_name="PlanExamples", args={
+            "system": system,
         }, mode="request")
         return __result__
     def Think(self, context: str,description: str,
@@ -258,6 +357,13 @@ class BamlHttpStreamRequestClient:
             "system": system,"task": task,"instruction": instruction,"returns": returns,"today": today,"data": data,"items": items,"refusal": refusal,
         }, mode="stream")
         return __result__
+    def AnswerExamples(self, 
+        baml_options: BamlCallOptions = {},
+    ) -> baml_py.baml_py.HTTPRequest:
+        __result__ = self.__options.merge_options(baml_options).create_http_request_sync(function_name="AnswerExamples", args={
+            
+        }, mode="stream")
+        return __result__
     def Assume(self, system: str,task: str,actions: str,overviews: typing.List[typing.List[str]],
         baml_options: BamlCallOptions = {},
     ) -> baml_py.baml_py.HTTPRequest:
@@ -270,6 +376,20 @@ class BamlHttpStreamRequestClient:
     ) -> baml_py.baml_py.HTTPRequest:
         __result__ = self.__options.merge_options(baml_options).create_http_request_sync(function_name="Plan", args={
             "system": system,"models": models,"task": task,"history": history,"actions": actions,"shapes": shapes,"overviews": overviews,"assumptions": assumptions,"inputs": inputs,"today": today,"deliver": deliver,"parent_task": parent_task,"data": data,"returns": returns,"breakdown": breakdown,"refusal": refusal,
+        }, mode="stream")
+        return __result__
+    def PlanAgain(self, error: str,finished: typing.Optional[str] = None,
+        baml_options: BamlCallOptions = {},
+    ) -> baml_py.baml_py.HTTPRequest:
+        __result__ = self.__options.merge_options(baml_options).create_http_request_sync(function_name="PlanAgain", args={
+            "error": error,"finished": finished,
+        }, mode="stream")
+        return __result__
+    def PlanExamples(self, system: str,
+        baml_options: BamlCallOptions = {},
+    ) -> baml_py.baml_py.HTTPRequest:
+        __result__ = self.__options.merge_options(baml_options).create_http_request_sync(function_name="PlanExamples", args={
+            "system": system,
         }, mode="stream")
         return __result__
     def Think(self, context: str,description: str,

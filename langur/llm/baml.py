@@ -21,7 +21,7 @@ def write_blocks(call: BamlCall) -> list[Block]:
     function = getattr(load_baml().request, call.function)
     body = function(**call.baml_arguments(baml_py.Image.from_base64), baml_options=options).body.json()
     blocks = []
-    for part in [*body["system"], *(part for turn in body["messages"] for part in turn["content"])]:
+    for part in [*body.get("system", []), *(part for turn in body["messages"] for part in turn["content"])]:
         source = part.get("source")
         content = Image(source["media_type"], b64decode(source["data"])) if source else part["text"]
         blocks.append(Block(content, cached="cache_control" in part))

@@ -137,6 +137,8 @@ class LLMConfig(BaseModel):
         for name in ("context", "threads"):
             if type(value := self.options.get(name, 1)) is not int or value < 1:
                 raise ValueError(f"The option {name!r} must be a whole number above 0.")
+        if not isinstance(self.options.get("small", True), bool):
+            raise ValueError("The option 'small' must be true or false.")
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         yield from self.without_secrets().model_dump(exclude_defaults=True).items()

@@ -13,6 +13,7 @@ from langur.llm.model import Prompt, PromptRejected
 from langur.llm.options import client_options
 from langur.llm.request import Block, Image, ModelRequest
 from langur.llm.retries import RequestFailure
+from langur.llm.small_models import as_chat, first_try
 from langur.system.threads import in_thread
 
 if TYPE_CHECKING:
@@ -30,16 +31,20 @@ class LocalModel(ProviderModel):
         """Leave it to the first call, since loading may mean a download."""
 
     async def write_request(self, connection: "Connection", prompt: Prompt, max_tokens: int | None) -> ModelRequest:
-        request = await super().write_request(connection, prompt, max_tokens)
+        small = client_options(self.config)["small"]
+        request = await super().write_request(connection, first_try(prompt) if small else prompt, max_tokens)
         if any(isinstance(block.content, Image) for block in request.blocks):
             raise PromptRejected(f"{self.name} was given an image, and Langur runs local models on text only.")
+        if small:
+            request = as_chat(request, prompt)
         controls = await in_thread(self._control_tokens, request.text, connection.options)
 
         def split(found: re.Match[str]) -> str:
             return f"{found[0][0]} {found[0][1:]}" if found[0] in controls else found[0]
 
         blocks = [Block(_LIKE_A_CONTROL_TOKEN.sub(split, str(block.content))) for block in request.blocks]
-        return replace(request, blocks=blocks, body={"grammar": grammar_of(prompt)})
+        turns = [_LIKE_A_CONTROL_TOKEN.sub(split, turn) for turn in request.turns]
+        return replace(request, blocks=blocks, turns=turns, body={"grammar": grammar_of(prompt, small=small)})
 
     def explain(self, options: dict[str, Any], failure: RequestFailure) -> ModelError:
         if sizes := _TOO_LONG.search(str(failure)):
@@ -61,6 +66,7 @@ class LocalModel(ProviderModel):
     def _start(self) -> dict[str, Any]:
         """Start the engine if it is not up, and return the options that reach it."""
         options = client_options(self.config)
+        del options["small"]
         engine = start_engine(options["model"], options.pop("context"), options.pop("threads", None))
         return options | {"base_url": f"{engine.url}/v1", "api_key": engine.key}
 

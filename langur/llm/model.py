@@ -44,6 +44,7 @@ class AssumePrompt:
 class PlanPrompt:
     task: str
     actions: str
+    action_names: list[str] = field(default_factory=list)  # of all that the plan may call, shown in full or not
     system: str = ""
     history: list[str] = field(default_factory=list)  # a conversation's earlier turns, oldest first
     shapes: str = ""  # what actions were seen to return; a plan is reused whatever this says

@@ -36,7 +36,7 @@ PROVIDERS = {
     "local": Provider(
         extra="local",
         modules=("xllamacpp", "huggingface_hub"),
-        defaults={"context": 32_768, "max_tokens": 4_096, "temperature": 0, "http": _A_DAY},
+        defaults={"context": 32_768, "max_tokens": 4_096, "temperature": 0, "small": True, "http": _A_DAY},
     ),
     "openrouter": Provider(
         url="https://openrouter.ai/api/v1", key_variables=("OPENROUTER_API_KEY",), prices="openrouter"

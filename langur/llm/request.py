@@ -22,9 +22,10 @@ class Block:
 class ModelRequest:
     blocks: list[Block]  # the system message, and then the pieces of the user's turn
     max_tokens: int | None
+    turns: list[str] = field(default_factory=list)  # that come before the user's: a question, its reply, and so on
     schema: dict[str, Any] | None = None  # for the provider to hold the reply to
     body: dict[str, Any] = field(default_factory=dict)  # further fields of the request
 
     @property
     def text(self) -> str:
-        return "\n".join(block.content for block in self.blocks if isinstance(block.content, str))
+        return "\n".join([*self.turns, *(block.content for block in self.blocks if isinstance(block.content, str))])

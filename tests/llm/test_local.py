@@ -22,7 +22,7 @@ from langur import Langur
 from langur.connectors import Workspace
 from langur.errors import LangurError, ModelError
 from langur.llm import LLMConfig, choose_model
-from langur.llm.model import AssumePrompt, ThinkPrompt
+from langur.llm.model import AssumePrompt, PlanPrompt, ThinkPrompt
 from langur.llm.replies import NoAnswer, read_answer
 
 pytestmark = pytest.mark.timeout(400)
@@ -100,9 +100,11 @@ def test_local_alone_names_the_default_and_takes_no_endpoint(monkeypatch):
     assert LLMConfig.parse("local//models/a.gguf").options == {"model": "/models/a.gguf"}
 
 
-@pytest.mark.parametrize("options", [{"base_url": "http://127.0.0.1:1"}, {"context": 0}, {"threads": "2"}])
+@pytest.mark.parametrize(
+    "options", [{"base_url": "http://127.0.0.1:1"}, {"context": 0}, {"threads": "2"}, {"small": 0}]
+)
 def test_options_that_cannot_work_are_refused(options):
-    with pytest.raises(ValueError, match=r"openai-generic|whole number"):
+    with pytest.raises(ValueError, match=r"openai-generic|whole number|true or false"):
         LLMConfig(provider="local", options=options)
 
 
@@ -150,6 +152,18 @@ def test_what_the_model_cannot_read_is_a_clear_error(weights, call):
         call(local(weights), think("word " * 5000))
     with pytest.raises(ModelError, match="text only"):
         call(local(weights), think(b"\x89PNG\r\n\x1a\n"))
+
+
+def test_the_engine_holds_a_plan_to_its_grammar(weights, call, capfd):
+    keen = local(weights, logit_bias=[["def", 100]])
+    prompt = PlanPrompt(task="Count", actions="", action_names=["files.read"])
+    assert call(keen, prompt, max_tokens=6).text.partition("\n")[2][:3] not in ("def", "")
+    assert capfd.readouterr().err == ""  # where llama.cpp says that it has given up on a grammar
+
+
+def test_a_prompt_is_evaluated_only_from_where_it_differs(weights, call):
+    _, second = (call(local(weights), PlanPrompt(task=task, actions=""), max_tokens=1) for task in ("Count", "Sort"))
+    assert second.usage.input_tokens - second.usage.cached_tokens < 20
 
 
 def test_a_poor_plan_is_one_block_and_ends_in_an_error_with_nothing_written(weights, tmp_path):
@@ -204,10 +218,10 @@ def test_a_file_that_is_no_model_is_a_clear_error_and_can_be_repaired(weights, t
 
 
 MISTAKES = """
-asyncio.run(ask(max_tokens=1, context=1, threads=1))
+asyncio.run(ask(max_tokens=1, context=1, small=False))
 asyncio.run(ask(max_tokens=1, context=10**9, threads=1000))
 open(sys.argv[1], "w").close()
-print(asyncio.run(ask(max_tokens=1, context=1, threads=1)).usage.output_tokens)
+print(asyncio.run(ask(max_tokens=1, context=1, small=False)).usage.output_tokens)
 """
 
 

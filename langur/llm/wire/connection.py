@@ -92,10 +92,14 @@ class Connection:
         if request.schema:
             output = OutputObjectDefinition(request.schema, name="answer", strict=True)
             parameters = replace(parameters, output_mode="native", output_object=output, prompted_output_template=False)
-        question = messages.UserPromptPart(_content(blocks, marks))
-        turn = messages.ModelRequest([question], instructions=str(system.content))
+        turns: list[messages.ModelMessage] = []
+        for question, reply in zip(request.turns[::2], request.turns[1::2], strict=True):
+            turns.append(messages.ModelRequest.user_text_prompt(question))
+            turns.append(messages.ModelResponse([messages.TextPart(reply)]))
+        last = messages.UserPromptPart(_content(blocks, marks))
+        turns.append(messages.ModelRequest([last], instructions=str(system.content)))
         return BatchRequest(
-            custom_id=name, messages=[turn], model_settings=settings, model_request_parameters=parameters
+            custom_id=name, messages=turns, model_settings=settings, model_request_parameters=parameters
         )
 
 
