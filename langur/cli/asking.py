@@ -22,7 +22,7 @@ _SPEAKING = ("ask", "terminal.input", "terminal.output")
 
 
 def first_write_is_ahead(graph: CognitionGraph) -> bool:
-    """A subtask that may write counts as a write, but has changed nothing just by starting."""
+    """Say whether the plan may write and has not yet. A subtask that may write changes nothing just by starting."""
     writes = [step for step in graph.steps() if step.effect == "write" and step.action not in _SPEAKING]
     earlier = [step for task in graph.tasks() for step in task.earlier.values() if step.effect == "write"]
     return bool(writes) and not any(step.started and step.action != "subtask" for step in writes + earlier)
@@ -46,7 +46,7 @@ def choose(question: str, *, again: bool) -> Choice:
 
 
 def settle_requests(agent: Langur) -> bool:
-    """Ask for each answer that the run waits for. False if the person leaves one open."""
+    """Ask for each answer that the run waits for. Return False if the person leaves one open."""
     for request in agent.requests:
         drop_typed_ahead()
         say_request(agent, request)

@@ -14,7 +14,7 @@ from langur.runtime.requests import read_typed
 
 
 def read_inputs(texts: list[str] | None, known: Mapping[str, Any], flag: str = "--input") -> dict[str, Any]:
-    """An input that the agent already has keeps its type."""
+    """Read NAME=VALUE pairs. An input that the agent already has keeps its type."""
     inputs: dict[str, Any] = {}
     for name, text in pairs(flag, "limit=500", texts):
         try:
@@ -42,7 +42,7 @@ def _exact(number: str) -> float | Decimal:
 
 
 def guess(text: str) -> Any:
-    """JSON where that loses nothing, else text: `007`, `1e5` and `1.10` may well be names."""
+    """Read JSON where that loses nothing, and otherwise text: `007`, `1e5` and `1.10` may well be names."""
     try:
         value = json.loads(text, parse_constant=_refuse, parse_float=_exact)
     except (ValueError, RecursionError):

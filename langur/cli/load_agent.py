@@ -88,7 +88,7 @@ def _is_a_bare_plan(path: str) -> bool:
 
 
 def _names_a_file(target: str) -> bool:
-    """A mistyped `plan.json` must not go to the model as a task, but `Summarise sales.json` must."""
+    """Tell a file from a task. A mistyped `plan.json` must not go to the model, but `Summarise sales.json` must."""
     path = os.path.expanduser(target)
     like_a_path = len(target.split()) == 1 or os.path.isdir(os.path.dirname(path))
     return os.path.isfile(path) or (like_a_path and target.lower().endswith((".json", ".py")))
@@ -124,7 +124,7 @@ def _components(saved: Document, settings: Settings, named: Settings, *, own: bo
 
 
 def _components_for_plan_file(saved: Document, settings: Settings, named: Settings) -> list[Any]:
-    """A plan file cannot grant itself anything, so the settings supply what it names and could not have otherwise."""
+    """Take from the settings what a plan file names and needs trust for, since it cannot grant itself anything."""
     wanted = {one.name for one in saved.actions}
     for one in saved.connectors:
         if one.withheld or (not settings.trust and needs_trust(one, saved.run.foreign or "")):

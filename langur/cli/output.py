@@ -37,7 +37,7 @@ def say(text: str, style: str = "", *, end: str = "\n") -> None:
 
 
 def say_plan(plan: str) -> None:
-    """Numbered, since reviews and errors name lines."""
+    """Print a plan with line numbers, since reviews and errors name lines."""
     say("Plan:", "bold")
     if can_draw():
         from rich.syntax import Syntax
@@ -78,14 +78,14 @@ def complain(error: Exception) -> None:
 
 
 def columns(rows: list[list[str]]) -> str | None:
-    """One line a row, lined up with spaces."""
+    """Return a line for each row, lined up with spaces."""
     cells = [[printable(" ".join(cell.split())) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells) or None
 
 
 def report(data: Any, value: Any = None) -> None:
-    """A command's outcome: `data` as one line of JSON under `--json`. Otherwise `value`: text as it is, or JSON."""
+    """Print a command's outcome: under `--json` it is `data`, and otherwise `value`, as text or as JSON."""
     import json
 
     from langur.data.texts import to_text
@@ -105,5 +105,5 @@ def report(data: Any, value: Any = None) -> None:
 
 
 def _escaped(letter: str) -> str:
-    """JSON leaves some control characters bare, and has no `\\x` escape to write them with."""
+    """Escape, in JSON's way, a control character that JSON leaves bare."""
     return letter if letter.isprintable() or ord(letter) > 0xFFFF else f"\\u{ord(letter):04x}"

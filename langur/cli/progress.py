@@ -73,11 +73,11 @@ class ProgressDisplay(logging.Handler):
 
 
 def _ending(event: StepFinished | StepFailed, step: object) -> str:
-    """An event is heard once it is committed, and a repair may have taken its step away by then."""
+    """Describe how a step ended. A repair may have taken the step away by the time that its event is heard."""
     if isinstance(event, StepFailed):
         verdict = "in doubt" if event.in_doubt else "failed"
     else:
-        verdict = "done" if event.error is None else "skipped"
+        verdict = "done" if event.error is None else "caught"
     error = f": {clip(event.error, 100)}" if event.error else ""
     return f"{verdict:<9}{_call(step) if isinstance(step, Step) else event.step}{error}"
 

@@ -64,7 +64,7 @@ def run_agent(
 
 
 def outcome(agent: Langur, status: str) -> dict[str, Any]:
-    """Where a run stands, for programs."""
+    """Describe where a run stands, for programs."""
     result, fields = agent.result, ("id", "kind", "message", "action", "arguments", "schema")
     review = vars(Review.of(agent.graph))
     return {

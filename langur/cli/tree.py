@@ -27,7 +27,7 @@ _COLOURS |= {"caught": "red", "sleeping": "cyan", "replaced": "yellow"}
 
 
 def _line(row: Row, width: int, spinner: str = GLYPHS["running"]) -> Text:
-    """The label is cut to fit, so that time and cost always show."""
+    """Draw a row. Its label is cut to fit, so that time and cost always show."""
     running = row.state == "running" and row.started is not None
     seconds = time.time() - (row.started or 0) if running else row.seconds
     figures = count(row.runs, "run") if row.runs else "", "" if seconds is None else duration(seconds), money(row.cost)

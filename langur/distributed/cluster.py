@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any
 
 from temporalio.client import Client
@@ -29,7 +30,7 @@ class Cluster:
         self._client: Client | None = None
 
     async def client(self) -> Client:
-        """The namespace, TLS and API key come from Temporal's own variables and profile."""
+        """Connect once. The namespace, TLS and API key come from Temporal's own variables and profile."""
         if self._client is None:
             with self.explained():
                 options = ClientConfig.load_client_connect_config()
@@ -45,14 +46,21 @@ class Cluster:
             raise StoreError(f"Temporal at {self.address} cannot be used: {error}") from None
 
     def leave(self, run_id: str, request_id: str, value: Any = None, detail: Any = None) -> bool:
-        """Says whether this is the first answer to the request, which is the one that counts."""
+        """Leave an answer for the run's owner. Say whether it is the request's first, which is the one that counts."""
         try:
-            text = json.dumps([value, detail])
+            text = json.dumps([value, detail], default=_exact_text)
         except TypeError as error:
-            raise LangurError(f"An answer for a worker must be JSON: {error}.") from None
+            raise LangurError(f"An answer for a worker must be JSON, and {error}.") from None
         return self.store.leave_answer(run_id, request_id, text)
 
     def left_for(self, graph: CognitionGraph) -> dict[str, tuple[Any, Any]]:
-        """The answers that this graph has yet to take, and CANCEL if that was asked for."""
+        """Return the answers that this graph has yet to take, and CANCEL if that was asked for."""
         left = self.store.answers(graph.run.id, [CANCEL, *(request.id for request in graph.requests())])
         return {request_id: json.loads(text) for request_id, text in left.items()}
+
+
+def _exact_text(value: object) -> str:
+    """Write a decimal as text. The run's owner reads it back by the request's type."""
+    if not isinstance(value, Decimal):
+        raise TypeError(f"{type(value).__name__} is not")
+    return str(value)

@@ -62,7 +62,7 @@ class Followers:
             follower.changed.set()
 
     async def follow(self, graph: CognitionGraph, after: Place) -> AsyncGenerator[Followed | None, None]:
-        """Give the events after a place until the run ends, and None at each pause. `graph` is as the run began."""
+        """Yield the events after a place until the run ends, and None at each pause. `graph` is as the run began."""
         number = 1
         with self._following(graph.run.id) as follower:
             while not self.closing:

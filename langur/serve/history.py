@@ -86,7 +86,7 @@ def uncertain_writes(graph: CognitionGraph) -> list[Step]:
 
 
 def events_in(entries: list[str], start: int) -> Iterator[tuple[Place, dict[str, Any]]]:
-    """Give the events, as they are stored, in entries that are numbered from `start`."""
+    """Yield the events, as they are stored, in entries that are numbered from `start`."""
     for number, entry in enumerate(entries, start):
         if number == 0:  # the saved agent that the run began as
             continue

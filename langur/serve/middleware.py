@@ -19,7 +19,7 @@ _TOO_LARGE = f"A request may have up to {protocol.MAX_MESSAGE:,} bytes."
 
 
 def own_token() -> tuple[str, Path]:
-    """This user's token, made on first use and kept, so that clients outlive a restart too."""
+    """Return this user's token and its file. It is made on first use and kept, so that it outlives a restart."""
     path = home() / "server-token"
     path.touch(mode=0o600)
     if not (token := path.read_text().strip()):

@@ -21,7 +21,7 @@ DEFAULT_MODELS = {"anthropic": DEFAULT_MODEL, "openai": "gpt-6.2-sol", "openai-r
 
 
 def completed(settings: Settings) -> Settings:
-    """With the current folder if no workspace is named, and a model if only a provider is."""
+    """Fill in the current folder if no workspace is named, and a model if only a provider is."""
     changes: dict[str, Any] = {}
     if not settings.workspace and "path" not in settings.connectors.get("workspace", {}):
         changes["workspace"] = str(Path.cwd())
@@ -36,7 +36,7 @@ def completed(settings: Settings) -> Settings:
 
 
 def shared_options(settings: Settings, *, yolo: bool = False) -> dict[str, Any]:
-    """An agent's options, with one guard and one store for all. `yolo` approves what the guard would ask about."""
+    """Return options with one guard and one store for all agents. `yolo` approves what the guard would ask about."""
     options = settings.options()
     if yolo:
         options["guard"].approver = lambda call, reason: True
@@ -44,7 +44,7 @@ def shared_options(settings: Settings, *, yolo: bool = False) -> dict[str, Any]:
 
 
 def open_run(settings: Settings, run_id: str, options: dict[str, Any]) -> Langur:
-    """A stored run, with the operator's connectors and `shared_options`."""
+    """Open a stored run, with the operator's connectors and `shared_options`."""
     return equip(Langur(run_id=run_id, **options), settings, is_new=False)
 
 
@@ -70,5 +70,5 @@ async def warm_up() -> None:
 
 
 def keep_requests_out_of_the_log() -> None:
-    """Clients hear of requests as events. A warning for each would fill the log."""
+    """Drop the warning for each request, since clients hear of requests as events."""
     logging.getLogger("langur.requests").setLevel(logging.ERROR)

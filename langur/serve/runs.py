@@ -28,7 +28,7 @@ from langur.system.threads import in_thread
 MAX_QUEUED = 10_000
 
 
-class RunNotFound(LangurError):
+class NotFound(LangurError):
     """There is no such run or session."""
 
 
@@ -36,7 +36,14 @@ class Busy(LangurError):
     """The server has all that it can take. Try again later."""
 
 
+def is_ours(id: str, prefix: str) -> bool:
+    """Say whether the server with this prefix could have made a run's or a session's id."""
+    return id.startswith(prefix) and id.removeprefix(prefix).isalnum()
+
+
 class Runs:
+    """What the routes can do with runs. They are handed to `runner`, or with None are run in this process."""
+
     def __init__(
         self,
         settings: Settings,
@@ -71,7 +78,7 @@ class Runs:
         await self.runner.close()
 
     async def _set_alarms(self, runs: list[RunInfo]) -> None:
-        """Every waiting run must be read for this, so the server does not wait for it."""
+        """Find the runs that sleep. Every waiting run must be read for this, so the server does not wait for it."""
         sleepers = await in_thread(self.index.sleepers, runs)
         for run_id, wake_at in sleepers.items():
             self._local.wake_at(run_id, wake_at)
@@ -80,14 +87,12 @@ class Runs:
 
     def is_at(self, run_id: str, entries: int) -> bool:
         """Say whether a run has exactly this many entries, without reading the earlier ones."""
-        return self._is_ours(run_id) and entries > 0 and len(self.store.read(run_id, entries - 1)[0]) == 1
-
-    def _is_ours(self, run_id: str) -> bool:
-        return run_id.startswith(self.prefix) and run_id.removeprefix(self.prefix).isalnum()
+        return is_ours(run_id, self.prefix) and entries > 0 and len(self.store.read(run_id, entries - 1)[0]) == 1
 
     def read(self, run_id: str, *, upto: int | None = None) -> StoredHistory:
-        if not (history := StoredHistory.read(self.store, run_id, upto=upto) if self._is_ours(run_id) else None):
-            raise RunNotFound(f"There is no run {run_id!r:.80}.")
+        history = StoredHistory.read(self.store, run_id, upto=upto) if is_ours(run_id, self.prefix) else None
+        if history is None:
+            raise NotFound(f"There is no run {run_id!r:.80}.")
         return history
 
     async def create(self, new: bodies.NewRun, key: str | None) -> tuple[bodies.RunDetail, bool]:

@@ -21,11 +21,11 @@ from langur.serve.middleware import AuthMiddleware, refusal
 from langur.serve.operator import shared_options
 from langur.serve.routes import route, run_routes
 from langur.serve.runner import Runner
-from langur.serve.runs import Busy, RunNotFound, Runs
+from langur.serve.runs import Busy, NotFound, Runs
 from langur.serve.session_routes import Sessions, session_routes
 from langur.settings import Settings
 
-_STATUSES = {RunNotFound: 404, Conflict: 409, Busy: 429, StoreError: 503, LangurError: 422}
+_STATUSES = {NotFound: 404, Conflict: 409, Busy: 429, StoreError: 503, LangurError: 422}
 
 
 class Server(uvicorn.Server):

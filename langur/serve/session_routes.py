@@ -13,7 +13,7 @@ from langur import protocol
 from langur.conversation import Conversation
 from langur.protocol import bodies
 from langur.serve.routes import UNBUFFERED, route
-from langur.serve.runs import Busy, RunNotFound
+from langur.serve.runs import Busy, NotFound, is_ours
 from langur.serve.sessions import Session
 
 MAX_SESSIONS = 1000  # that have a turn under way
@@ -35,9 +35,8 @@ class Sessions:
     def find(self, session_id: str) -> Session:
         if session := self._busy.get(session_id):
             return session
-        is_ours = session_id.startswith(self._prefix) and session_id.removeprefix(self._prefix).isalnum()
-        if not is_ours or not (conversation := self._open(session_id)).is_stored:
-            raise RunNotFound(f"There is no session {session_id!r:.80}.")
+        if not is_ours(session_id, self._prefix) or not (conversation := self._open(session_id)).is_stored:
+            raise NotFound(f"There is no session {session_id!r:.80}.")
         return Session(conversation, self._slots)
 
     def send(

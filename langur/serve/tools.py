@@ -28,13 +28,14 @@ Loader = Callable[[Path, Settings], Langur]
 
 
 class PlanTool:
-    """A file is read and checked once, so that what was reviewed is what runs."""
+    """A saved plan as a tool. Its file is read and checked once, so that what was reviewed is what runs."""
 
     def __init__(self, path: Path, settings: Settings, load: Loader) -> None:
         self._saved = load(path, settings)
         if any(task.current_plan is None for task in self._saved.graph.roots):
             raise LangurError(f"{path} has no plan yet. Make one with: langur plan {path} --save {path}")
-        with TemporaryDirectory() as folder:  # the check is not one of the user's runs
+        # The check is not one of the user's runs. Windows cannot delete its store while that is open.
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             trial = load(path, settings.model_copy(update={"store": f"{folder}/runs.db"}))
             trial = trial.fresh(example_inputs(trial.graph.run))
             trial.run(until=Signal.PLAN_DONE)

@@ -140,7 +140,7 @@ def trust_file(path: str | os.PathLike[str] = FILE) -> list[str]:
 
 
 def _read(file: Path) -> tuple[Table, Path]:
-    """What a file sets, with its paths made absolute, and the stamp that exists if it is trusted."""
+    """Return what a file sets, with its paths made absolute, and the stamp that exists if it is trusted."""
     folder = file.parent
     try:
         source = file.read_bytes()
@@ -161,7 +161,7 @@ def _anchored(location: str, folder: Path) -> str:
 
 
 def _powers(chosen: Table, folder: Path) -> list[str]:
-    """The keys that could run code, reach other files, send data elsewhere or loosen a rule."""
+    """List the keys that could run code, reach other files, send data elsewhere or loosen a rule."""
     workspace, root = Path(chosen.get("workspace", "")).resolve(), folder.resolve()
     below = workspace.relative_to(root).parts if workspace.is_relative_to(root) else ()
     harmless = {

@@ -22,14 +22,14 @@ Kinds = list[type[Connector]]
 
 
 def locate(name: str, folder: Path) -> str:
-    """A module's name, joined to the folder if that is where it lies."""
+    """Return a module's name, joined to the folder if that is where it lies."""
     top = folder / name.partition(".")[0]
     is_here = name.endswith(".py") or top.is_dir() or Path(f"{top}.py").is_file()
     return str(folder / Path(name).expanduser()) if is_here else name
 
 
 def import_components(names: Iterable[str]) -> tuple[list[Any], Kinds]:
-    """The public connectors and actions of these modules, and the user's connector classes among their names."""
+    """Import modules. Return their public connectors and actions, and the user's own connector classes in them."""
     components: dict[int, Any] = {}
     kinds: dict[type[Connector], None] = {}
     for module in map(_import, names):
@@ -71,7 +71,7 @@ def _is_at(module: ModuleType, path: Path) -> bool:
 def make_connector(
     name: str, table: dict[str, Any], own: Kinds, folder: Path | None, workspace: str | None
 ) -> Connector:
-    """`type` defaults to the name. A connector that needs a `path` and is given none gets the workspace's."""
+    """Make a connector from its table. `type` defaults to the name, and a missing `path` to the workspace's."""
     settings = {key: with_secrets(value) for key, value in table.items()}
     kind = _kind(str(settings.pop("type", name)), own)
     on, off = ([one] if isinstance(one := settings.pop(key, []), str) else one for key in ("enable", "disable"))

@@ -18,7 +18,7 @@ def row_of(number: int, entry: str) -> Row:
 
 
 def entries_of(store: object, run: str, start: int, rows: list[Row], blobs: dict[str, bytes], count: int) -> list[str]:
-    """The entries, if none is missing or altered. The run is known to have at least `count`."""
+    """Return the entries, if none is missing or altered. The run is known to have at least `count`."""
     whole = start + len(rows) >= count and all(
         number == expected and isinstance(body, bytes) and checksum == crc32(body)
         for expected, (number, checksum, body) in enumerate(rows, start)

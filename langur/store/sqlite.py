@@ -90,7 +90,8 @@ class SQLiteStore:
             return []
         with self._database.transaction() as database:
             query = "SELECT id, task, status, created, updated FROM runs ORDER BY created DESC"
-            return [RunInfo(*row) for row in database.execute(query)]
+            rows = database.execute(query).fetchall()
+        return [RunInfo(*row) for row in rows]  # outside the transaction, which holds up every commit
 
     def delete(self, run: str) -> None:
         with self.own(run), self._database.transaction() as database:

@@ -73,7 +73,7 @@ _held: list[SQLiteDatabase] = []
 
 
 def _before_fork() -> None:
-    """A child that inherits a connection believes that it holds its parent's locks, and can lose what it writes."""
+    """Close every connection. A child that inherits one believes that it holds its parent's locks, and loses writes."""
     _forking.acquire()
     for database in _databases:
         database._mutex.acquire()

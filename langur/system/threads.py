@@ -28,7 +28,7 @@ def _start_loop() -> asyncio.AbstractEventLoop:
 
 
 def background_loop(_lock: threading.Lock = threading.Lock()) -> asyncio.AbstractEventLoop:  # noqa: B008
-    """The loop that outlives every run, so that connections made on it stay usable."""
+    """Return the loop that outlives every run, so that connections made on it stay usable."""
     with _lock:
         return _start_loop()
 

@@ -20,11 +20,11 @@ class Follower:
     wants_prompts: bool = False
 
     def follow(self, agent: Langur) -> Self:
-        """A listener like this one, for the agent that `fresh()` made."""
+        """Return a listener like this one, for the agent that `fresh()` made."""
         return replace(self, agent=agent)
 
     def step(self, name: str) -> Step | None:
-        """With a store, an event is heard a moment late, and a repair may have taken its step away by then."""
+        """Find a step. With a store, an event is heard a moment late, and a repair may have taken its step away."""
         step = self.agent.graph.by_id.get(name)
         return step if isinstance(step, Step) else None
 

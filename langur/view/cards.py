@@ -58,7 +58,7 @@ def _two_lines(text: str) -> tuple[str, str]:
 
 
 def _heading(kind: str, text: str) -> tuple[str, str]:
-    """A `for` or an `if` over two lines. Where a line has several, it is shown as it is."""
+    """Split a `for` or an `if` over two lines. A line that has several is shown as it is."""
     word, _, rest = text.removesuffix(":").partition(" ")
     if word == "for" and " in " in rest:
         name, _, items = rest.partition(" in ")

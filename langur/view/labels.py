@@ -26,7 +26,7 @@ def plain(text: str) -> str:
 
 
 def clip(text: str, columns: int) -> str:
-    """One line, at most this wide in a fixed-width font."""
+    """Return one line, at most this wide in a fixed-width font."""
     line = plain(" ".join(text[: columns * 20].split()))
     if line.isascii():
         return line if len(line) <= columns else f"{line[: columns - 1]}…"
@@ -41,7 +41,7 @@ def clip(text: str, columns: int) -> str:
 
 
 def excerpt(value: Any, limit: int) -> str:
-    """The start of a value, with a mark if there is more. A long list is read only that far."""
+    """Return the start of a value, with a mark if there is more. A long list is read only that far."""
     if isinstance(value, str):
         text, noun = value, "character"
     elif isinstance(value, _CONTAINERS):

@@ -57,7 +57,7 @@ def _middle(slot: Slot) -> float:
 
 
 def levels(scene: Scene) -> dict[SceneItem | None, Level]:
-    """Each group's level. The top one, under None, has each of the user's tasks followed by its plan."""
+    """Return each group's level. The top one, under None, has each of the user's tasks followed by its plan."""
     paths: dict[str, tuple[str, ...]] = {}  # from a plan's top level down to each node
     for item in scene.items:
         if item.owner and not item.owner.runs:
@@ -78,7 +78,7 @@ def levels(scene: Scene) -> dict[SceneItem | None, Level]:
 
 
 def _forward(members: list[SceneItem], edges: Sources) -> Sources:
-    """The edges that point forward, except those of order which others imply."""
+    """Keep the edges that point forward, except those of order which others imply."""
     kept: Sources = {}
     place: dict[str, int] = {}
     before: dict[str, int] = {}  # a bit for each node that leads to it

@@ -10,12 +10,12 @@ from langur.runtime.review import Review
 from langur.view.arguments import ArgumentPreviews, named_texts
 from langur.view.cards import face
 from langur.view.diff import plan_diff
-from langur.view.dry_run import describe_preview
 from langur.view.failures import item_name
 from langur.view.geometry import OPEN_SUBTASKS, SIZES
 from langur.view.items import FREE, Extra, SceneItem, is_about_the_run
 from langur.view.labels import LONGEST, clip, excerpt, money, plain, share, spent
 from langur.view.layers import levels
+from langur.view.preview import describe_preview
 from langur.view.scene import Scene
 
 FORMAT = 1

@@ -150,15 +150,14 @@ def test_a_worker_that_is_stopped_hands_its_runs_on_and_temporal_sees_only_their
 def test_the_server_hands_a_run_to_a_worker(fleet):
     async def main(url):
         async with working(fleet), httpx2.AsyncClient(base_url=url, headers=headers, timeout=60) as http:
-            run = (
-                (await http.post("/v1/runs", json={"plan": "return pay(ask('Whom?'))"})).raise_for_status().json()["id"]
-            )
+            run = (await http.post("/v1/runs", json={"plan": plan})).raise_for_status().json()["id"]
             (request,) = (await fleet.settled(run)).graph.requests()
-            answers = [http.post(f"/v1/runs/{run}/requests/{request.id}", json={"value": "ann"}) for _ in range(2)]
+            answers = [http.post(f"/v1/runs/{run}/requests/{request.id}", json={"value": "9.10"}) for _ in range(2)]
             assert sorted(reply.status_code for reply in await asyncio.gather(*answers)) == [200, 409]
             await (await workflow_of(fleet, run)).result()
-            assert (await http.get(f"/v1/runs/{run}")).json()["value"] == "ann"
+            assert (await http.get(f"/v1/runs/{run}")).json()["value"] == "18.20"
 
+    plan = "return pay(str(2 * ask('How much?', returns=Decimal)))"
     headers = {"Authorization": "Bearer test-token"}
     command = [sys.executable, "-m", "langur", "serve", "--port", "0", "--token", "test-token", *fleet.flags]
     with subprocess.Popen(command, cwd=fleet.folder, stdout=-1, stderr=subprocess.STDOUT, text=True) as server:
@@ -166,7 +165,7 @@ def test_the_server_hands_a_run_to_a_worker(fleet):
             asyncio.run(main(server.stdout.readline().removeprefix("Serving at ").strip()))
         finally:
             server.kill()
-    assert fleet.effects() == ["ann"]
+    assert fleet.effects() == ["18.20"]
 
 
 def test_a_run_wakes_once_and_not_early_after_its_worker_is_killed_during_a_sleep(fleet):

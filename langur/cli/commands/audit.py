@@ -66,7 +66,7 @@ def export(
 
 
 def _open(settings: "options.Settings") -> "Audit":
-    """A mistyped folder, or a deleted trail, must not pass for an empty one."""
+    """Open the audit trail. A mistyped folder, or a deleted trail, must not pass for an empty one."""
     from langur.guard import Audit, SQLiteGuardStore
     from langur.guard.directory import STORE
     from langur.system.postgres import is_url

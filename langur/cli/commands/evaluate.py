@@ -46,7 +46,7 @@ def evaluate(
 @options.takes_settings("store")
 def case(
     settings: "options.Settings",
-    source: Annotated[str, typer.Argument(metavar="RUN-OR-FILE", help="A run's id, `last`, or a saved agent's file.")],
+    source: options.Source,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to save it, such as cases/march.json.")],
     as_json: options.Json = False,
 ) -> None:

@@ -14,7 +14,7 @@ from langur.errors import LangurError, PlanError
 @options.takes_settings("store")
 def export(
     settings: "options.Settings",
-    source: Annotated[str, typer.Argument(metavar="RUN-OR-FILE", help="A run's id, `last`, or a saved agent's file.")],
+    source: options.Source,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The plan file, such as close.py.")],
     diff: Annotated[bool, typer.Option("--diff", help="Print how the file would change, and write nothing.")] = False,
     keep_header: Annotated[bool, typer.Option("--keep-header", help="Replace only the file's plan.")] = False,

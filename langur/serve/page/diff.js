@@ -7,7 +7,7 @@ const CONTEXT = 2; // unchanged lines that are shown on each side of a change
 const SIGNS = { same: "", removed: "−", added: "+" };
 const MARKS = { removed: "del", added: "ins" };
 
-/** Draw the protocol's `DiffLine`s. */
+/** Draw the protocol's `ChangedLine`s. */
 export function diffTable(lines, label) {
   const isNearChange = (at) => lines.slice(Math.max(0, at - CONTEXT), at + CONTEXT + 1).some((line) => line.change !== "same");
   const body = make("tbody");
