@@ -103,7 +103,8 @@ class _RunAttempt:
         self, settings: Settings, cluster: Cluster, store: Store, run_id: str, notifier_of: Callable[[Langur], Notifier]
     ) -> None:
         self._settings, self._cluster, self._store, self._id = settings, cluster, store, run_id
-        self._runner = LocalRunner(self._open, store, asyncio.Semaphore(), self, notifier_of)
+        # No run is kept for a person's answer, since it would take up one of the worker's places meanwhile.
+        self._runner = LocalRunner(self._open, store, asyncio.Semaphore(), self, notifier_of, max_kept=0)
         self._stopped = asyncio.Event()
 
     async def make(self) -> CognitionGraph | None:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -22,6 +22,8 @@ from langur.store import Store
 from langur.telemetry.notifications import Notifier
 
 MAX_SLEEP = 1.0  # seconds. A run that sleeps for longer is "waiting" until its alarm
+KEEP_SECONDS = 3600.0  # that a run which waits for a person keeps connectors that hold state
+MAX_KEPT = 32  # such runs at a time
 _RETRY_SECONDS = 30.0
 _MAX_ADOPTED = 256
 log = logging.getLogger("langur")
@@ -57,7 +59,7 @@ class Audience(Protocol):
 
 @dataclass
 class _ActiveRun:
-    """A run that is queued, running, or asleep with connectors that hold state."""
+    """A run that is queued, running, or waiting with connectors that hold state."""
 
     task: "asyncio.Task[None]" = field(init=False)
     agent: Langur | None = None  # from when it leaves the queue
@@ -91,7 +93,7 @@ class _Listener:
 class LocalRunner:
     """Run on the caller's loop, each run in one of the `slots`.
 
-    A run that waits or sleeps is not held in memory, unless it sleeps with connectors that hold state.
+    A run that waits or sleeps is not held in memory, unless it has used connectors that hold state.
     """
 
     def __init__(
@@ -101,11 +103,13 @@ class LocalRunner:
         slots: asyncio.Semaphore,
         audience: Audience,
         notifier_of: Callable[[Langur], Notifier],
+        max_kept: int = MAX_KEPT,
     ) -> None:
         self._open, self._store, self._slots = open, store, slots
         self._audience, self._notifier_of = audience, notifier_of
         self._active: dict[str, _ActiveRun] = {}
         self._adopted: dict[str, Langur] = {}
+        self._kept, self._max_kept = 0, max_kept
         self._alarms = Alarms(self._wake)
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -180,7 +184,8 @@ class LocalRunner:
     async def _halt(self, run_id: str, active: _ActiveRun, status: RunStatus) -> None:
         """Start nothing more, and give the writes under way a moment, so that they are not left in doubt."""
         active.halt = active.halt or status
-        if active.agent and any(one.state == "running" and one.effect == "write" for one in active.agent.graph.steps()):
+        steps = active.agent.graph.steps() if active.agent and active.agent.graph.status == "running" else []
+        if any(step.state == "running" and step.effect == "write" for step in steps):
             await asyncio.wait([active.task], timeout=GRACE_SECONDS)
         if self._active.get(run_id) is active and not active.task.cancelling():
             active.task.cancel()
@@ -206,21 +211,35 @@ class LocalRunner:
                     await active.agent.aclose()
 
     async def _is_woken(self, active: _ActiveRun, slot: AsyncExitStack) -> bool:
-        """Say whether a run that has stopped is to go on with the same agent. If it sleeps, first wait for it."""
-        if active.halt or active.agent is None:
+        """Say whether a run that has stopped is to go on with the same agent. If that holds state, wait to see."""
+        if active.halt or (agent := active.agent) is None:
             return False
         if active.woken.is_set():
             return True
-        if wake_time(active.agent.graph) is None or not (connectors := active.agent.stateful_connectors):
+        if agent.graph.status != "waiting" or not (connectors := agent.stateful_connectors):
             return False
         active.steerable.set()
-        if any(type(one).close is not Connector.close for one in connectors):
-            await active.woken.wait()  # in its slot, so that the slots also limit the browsers and programs left open
-        else:
-            await slot.aclose()
-            await active.woken.wait()
-            await slot.enter_async_context(self._slots)
+        sleeps = wake_time(agent.graph) is not None
+        if sleeps and any(type(one).close is not Connector.close for one in connectors):
+            return await active.woken.wait()  # in its slot, so that the slots also limit the browsers left open
+        await slot.aclose()
+        if not await (active.woken.wait() if sleeps else self._is_answered_soon(active)):
+            names = ", ".join(one.name for one in connectors)
+            log.warning("The run %s waits, and will get new connectors in place of: %s.", agent.run_id, names)
+            return False
+        await slot.enter_async_context(self._slots)
         return True
+
+    async def _is_answered_soon(self, active: _ActiveRun) -> bool:
+        if self._kept >= self._max_kept:
+            return False
+        self._kept += 1
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(active.woken.wait(), KEEP_SECONDS)
+        finally:
+            self._kept -= 1
+        return active.woken.is_set()
 
     def _make_agent(self, run_id: str, active: _ActiveRun) -> Langur:
         active.agent = agent = self._adopted.pop(run_id, None) or self._open(run_id)

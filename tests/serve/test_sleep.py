@@ -70,10 +70,15 @@ def test_a_turn_says_that_it_sleeps_and_goes_on(api):
 
 
 @pytest.mark.parametrize(("source", "queued"), [(BASKET, "done"), (BASKET + CLOSE, "queued")], ids=["plain", "closing"])
-def test_a_connector_keeps_its_state_through_a_sleep_and_takes_a_slot_if_it_holds_something_open(place, source, queued):
+def test_a_connector_keeps_its_state_through_a_wait_and_sleeps_in_a_slot_if_it_can_be_closed(
+    place, until, source, queued
+):
     (place.folder / "shop.py").write_text(source)
     with place.serve("--max-runs", "1", imports=("--import", "shop.py")) as api:
-        nap = api.start("basket.add('tea')\nsleep(2)\nreturn basket.add('jam')")
+        nap = api.start("basket.add('tea')\nsleep(2)\nreturn basket.add(ask('What else?'))")
+        asked = until(lambda: (run := api.run(nap))["requests"] and run["status"] == "waiting" and run)
+        assert api.settled(api.start("return 1"))["value"] == 1
+        api.answer(asked, "jam")
         assert list(api.events(nap))[-1][1]["value"] == ["tea", "jam"]
 
         asleep = api.settled(api.start("basket.add('tea')\nsleep(86400)"))

@@ -1,6 +1,6 @@
 // The server's HTTP API, and the token that opens it.
 
-export class Refused extends Error {
+class Refused extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
