@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, Literal
 
@@ -49,14 +50,14 @@ class LocalDisk:
         )
         return DirectoryEntry(kind, found.st_size, stat.S_IMODE(found.st_mode), str(found.st_mtime_ns))
 
-    def scan(self, folder: PurePath) -> list[tuple[str, EntryKind]]:
+    def scan(self, folder: PurePath, most: int | None = None) -> list[tuple[str, EntryKind]]:
         def kind(entry: os.DirEntry[str]) -> EntryKind:
             if entry.is_symlink():
                 return "link"
             return "file" if entry.is_file() else "folder" if entry.is_dir() else "other"
 
         with os.scandir(folder) as found:
-            return [(entry.name, kind(entry)) for entry in found]
+            return [(entry.name, kind(entry)) for entry in islice(found, most)]
 
     def read(self, path: PurePath, first: int | None = None) -> bytes:
         with open(path, "rb") as file:
@@ -113,10 +114,10 @@ class RemoteDisk:
             return None
         return DirectoryEntry(_kind(found), found.get("size") or 0)
 
-    def scan(self, folder: PurePath) -> list[tuple[str, EntryKind]]:
+    def scan(self, folder: PurePath, most: int | None = None) -> list[tuple[str, EntryKind]]:
         with self._at(folder) as (system, name):
             found = [(one["name"].strip("/"), _kind(one)) for one in system.ls(name, detail=True)]
-        return [(full.rpartition("/")[2], kind) for full, kind in found if full != name.strip("/")]
+        return [(full.rpartition("/")[2], kind) for full, kind in found if full != name.strip("/")][:most]
 
     def read(self, path: PurePath, first: int | None = None) -> bytes:
         partly = first is not None and (entry := self.look(path)) is not None and entry.size > first

@@ -177,7 +177,7 @@ class Folder:
     def _hint(self, missing: PurePath) -> str:
         """Suggest a neighbour's name. Among many names one is always alike, and finding it is slow."""
         with suppress(OSError):
-            if missing != self.root and len(self.disk.scan(missing.parent)) <= MAX_NEIGHBOURS:
+            if missing != self.root and len(self.disk.scan(missing.parent, MAX_NEIGHBOURS + 1)) <= MAX_NEIGHBOURS:
                 names = self.entries(missing.parent)[1]
                 trusted = [name for name in names if self.name(missing.parent / name) not in self.marks]
                 return did_you_mean(missing.name, trusted)

@@ -52,8 +52,8 @@ class _StagedDisk:
     def look(self, path: PurePath) -> DirectoryEntry | None:
         return version.entry if (version := self._version(path)) else None
 
-    def scan(self, folder: PurePath) -> list[tuple[str, EntryKind]]:
-        return self._real.scan(folder)
+    def scan(self, folder: PurePath, most: int | None = None) -> list[tuple[str, EntryKind]]:
+        return self._real.scan(folder, most)
 
     def read(self, path: PurePath, first: int | None = None) -> bytes:
         return self.data(self._version(path))[:first]
