@@ -24,6 +24,8 @@ def refuse_mistakes(run: Run, task: TaskNode, plan: str) -> None:
             "Use .splitlines() for its lines, or list(...) if you mean the characters.",
             text.lineno,
         )
+    if test := _match_in_the_wrong_case(tree):
+        raise PlanError(f"`{ast.unparse(test)}` can never match. Put both sides in the same case.", test.lineno)
 
 
 def _answer_is_wanted(run: Run, task: TaskNode) -> bool:
@@ -74,3 +76,23 @@ def _loop_over_text(program: Program, tree: ast.Module) -> ast.expr | None:
             case ast.Assign([ast.Name(name)], value) if assignments[name] == 1 and is_text(value):
                 variables.add(name)
     return next((node.iter for node in ast.walk(tree) if isinstance(node, ast.For) and is_text(node.iter)), None)
+
+
+def _match_in_the_wrong_case(tree: ast.Module) -> ast.Compare | None:
+    """Find a test of lower-cased text against a literal with capitals, or the other way round."""
+
+    def clash(literal: ast.expr, converted: ast.expr) -> bool:
+        match literal, converted:
+            case ast.Constant(str(text)), ast.Call(ast.Attribute(attr="lower" | "casefold")):
+                return text != text.lower()
+            case ast.Constant(str(text)), ast.Call(ast.Attribute(attr="upper")):
+                return text != text.upper()
+        return False
+
+    for node in ast.walk(tree):
+        match node:
+            case ast.Compare(left, [ast.In() | ast.NotIn()], [right]) if clash(left, right):
+                return node
+            case ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]) if clash(left, right) or clash(right, left):
+                return node
+    return None

@@ -42,3 +42,19 @@ def test_a_loop_over_the_characters_of_a_result_must_say_so(start, expected):
 
     model = ScriptedModel([f"n = 0\n{start}\n    n += 1\nreturn n", "return len(read_notes().splitlines())"])
     assert Langur("Count the lines", llm_config=model).use(read_notes).run().value == expected
+
+
+@pytest.mark.parametrize(
+    ("test", "expected"),
+    [
+        ('"Lisbon" in text.lower()', "sent back"),
+        ('"Lisbon" not in text.casefold()', "sent back"),
+        ('text.upper() == "To Lisbon"', "sent back"),
+        ('"lisbon" in text.lower()', True),
+        ('text.lower() in "Fly to lisbon"', True),
+        ('text.upper() != "TO LISBON"', False),
+    ],
+)
+def test_a_test_that_cannot_match_for_its_case_is_sent_back(test, expected):
+    model = ScriptedModel([f"text = inputs.text\nreturn {test}", 'return "sent back"'])
+    assert Langur("Search", inputs={"text": "To Lisbon"}, llm_config=model).run().value == expected
