@@ -101,7 +101,7 @@ def _add_key(options: dict[str, Any], config: LLMConfig, provider: Provider) -> 
             f"  - set {provider.key_variables[0]}\n"
             "  - set LANGUR_MODEL=provider/model with that provider's key, or with LANGUR_BASE_URL\n"
             "  - with no account, set LANGUR_MODEL=local or pass --model local: it downloads an open model (2.7 GB)\n"
-            "    (its planning is unmeasured; a smaller model, of 3B, planned 0 of 5 tiny jobs right)\n"
+            "    (its planning is unmeasured; a smaller model got 3 of 5 tiny jobs right, and answered 1 wrongly)\n"
             + advice(
                 python='  - pass llm_config=LLMConfig(provider="openai", options={"model": ..., "api_key": ...})\n'
                 "  - in a test, pass llm_config=ScriptedModel(...), from langur.testing",
