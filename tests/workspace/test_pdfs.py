@@ -138,7 +138,9 @@ def test_text_that_overflows_its_cell_is_kept_apart_from_the_next_amount(workspa
     canvas.drawString(50, 700, "Paid in 2016")
     canvas.drawString(48 + canvas.stringWidth("Paid in 2016"), 700, "1075")
     canvas.save()
-    assert workspace.read_file("a.pdf") == "Paid in 2016 1075"
+    text, mark = workspace.read_file("a.pdf").splitlines()
+    assert text == "Paid in 2016 1075"
+    assert "overlapping text" in mark
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -177,7 +179,8 @@ def test_an_accent_that_is_drawn_by_itself_joins_its_letter(workspace, canvas):
     assert workspace.read_file("a.pdf") == "Müller"
 
 
-def test_a_sign_that_its_font_calls_a_digit_is_never_read_as_one(workspace, root, canvas):
+@pytest.mark.parametrize(("code", "sign"), [(b"0035", "\ufffd"), (b"F0FE", "\uf0fe")])
+def test_a_sign_that_its_font_calls_a_digit_or_nothing_is_marked(workspace, root, canvas, code, sign):
     line = canvas.beginText(50, 700)
     for font, text in (("Helvetica", "A "), ("Courier", "_"), ("Helvetica", "15% B "), ("Courier", "=")):
         line.setFont(font, 12)
@@ -185,7 +188,7 @@ def test_a_sign_that_its_font_calls_a_digit_is_never_read_as_one(workspace, root
     canvas.drawText(line)
     canvas.save()
     writer = pypdf.PdfWriter(clone_from=root / "a.pdf")
-    (names := DecodedStreamObject()).set_data(b"2 beginbfchar <5F> <0032> <3D> <0035> endbfchar")
+    (names := DecodedStreamObject()).set_data(b"2 beginbfchar <5F> <0032> <3D> <%b> endbfchar" % code)
     fonts = (font.get_object() for font in writer.pages[0]["/Resources"]["/Font"].values())
     next(font for font in fonts if font["/BaseFont"] == "/Courier")[NameObject("/ToUnicode")] = writer._add_object(
         names
@@ -193,7 +196,7 @@ def test_a_sign_that_its_font_calls_a_digit_is_never_read_as_one(workspace, root
     writer.write(root / "a.pdf")
 
     text, mark = workspace.read_file("a.pdf").splitlines()
-    assert text == "A −15% B \ufffd"
+    assert text == f"A −15% B {sign}"
     assert "whose font does not name them" in mark
 
 
@@ -228,3 +231,41 @@ def test_every_page_of_a_scan_reaches_the_model(workspace, canvas):
         plan = 'return think("What is this?", workspace.read_image("a.pdf"))'
         assert Langur(plan=plan, llm_config=server.config()).use(workspace).run().value == "A lease"
     assert str(server.requests[0]).count("image/png") == 2
+
+
+@pytest.mark.parametrize("how", ["off the page", "cropped", "clipped", "covered", "white"])
+def test_text_that_the_page_does_not_show_is_named(workspace, canvas, how):
+    canvas.drawString(50, 700, "Total 1,100 in all")
+    if how == "cropped":
+        canvas.setCropBox((20, 650, 600, 800))
+    elif how == "clipped":
+        (window := canvas.beginPath()).rect(0, 0, 40, 40)
+        canvas.clipPath(window, stroke=0)
+    canvas.setFillGray(how == "white")
+    canvas.drawString(50, -50 if how == "off the page" else 600, "Was 9,500.25")
+    if how == "covered":
+        canvas.rect(40, 590, 200, 30, fill=1)
+    canvas.save()
+    assert workspace.read_file("a.pdf").splitlines() == [
+        "Total 1,100 in all",
+        "Was 9,500.25",
+        "[read above, but not visible on page 1: Was 9,500.25]",
+    ]
+
+
+def test_a_drawn_tick_leaves_a_mark_and_a_table_s_lines_leave_none(workspace, canvas):
+    for is_ticked in (False, True):
+        canvas.drawString(70, 700, "Agreed")
+        canvas.grid([50, 62, 200], [698, 712])
+        if is_ticked:
+            canvas.line(51, 699, 61, 711)
+        canvas.showPage()
+    canvas.save()
+    assert workspace.read_file("a.pdf") == "Agreed\n\nAgreed\n[not read on page 2: drawings]"
+
+
+def test_a_gap_that_follows_only_one_letter_does_not_split_words(workspace, canvas):
+    canvas.drawString(50, 720, "To:")
+    canvas.addLiteral("BT 50 700 Td [(Ber) -110 (lin Ser) -110 (vices, Mar) -110 (ket Square)] TJ ET")
+    canvas.save()
+    assert workspace.read_file("a.pdf") == "To:\nBerlin Services, Market Square"

@@ -9,6 +9,7 @@ from typing import Any
 from langur.connectors.workspace.readers import pictures
 from langur.connectors.workspace.readers.archive import HAS_PASSWORD
 from langur.connectors.workspace.readers.pdf_annotations import annotations
+from langur.connectors.workspace.readers.pdf_appearance import has_drawings, hidden_text
 from langur.connectors.workspace.readers.pdf_glyphs import Box, PageText, pdfium_api
 from langur.connectors.workspace.readers.pdf_layout import arrange
 from langur.connectors.workspace.readers.pdf_words import is_right_to_left
@@ -17,6 +18,7 @@ from langur.connectors.workspace.text import tidy
 from langur.system.extras import require
 
 SCAN_AREA, SCAN_CHARACTERS = 0.5, 200  # A page that is mostly picture is a scan, though it has a typed stamp.
+HIDDEN_CHARACTERS = 200  # that a mark quotes
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class PdfPage:
     lines: list[str]
     is_scan: bool  # whether it shows something, and has no text to speak of
     unread: list[str]
+    hidden: str  # text that is among the lines, though the page does not show it
 
 
 def text(data: bytes, limit: int | None = None) -> str:
@@ -40,6 +43,8 @@ def text(data: bytes, limit: int | None = None) -> str:
             lines.append(f"[not read: page {number} is a scan or a drawing; read_image(path, page={number}) shows it]")
         elif page.unread:
             lines.append(f"[not read on page {number}: {', '.join(page.unread)}]")
+        if page.hidden:
+            lines.append(f"[read above, but not visible on page {number}: {page.hidden}]")
         parts.append("\n".join(lines))
     parts += [f"[not read: the attachment {name!r}]" for name in attachments]
     return tidy("\n\n".join(parts))
@@ -86,6 +91,9 @@ def _pages(document: Any, limit: int | None) -> Iterator[Any]:
 def _read_page(page: Any) -> PdfPage:
     page.set_rotation(0)
     found = PageText(page)
+    hidden = "" if found.is_recognised else " | ".join(dict.fromkeys(hidden_text(page)))
+    if len(hidden) > HIDDEN_CHARACTERS:
+        hidden = f"{hidden[:HIDDEN_CHARACTERS]}... and more"
     if found.main_angle == 180:  # PDFium orders a line's parts as the page is shown, so they would be reversed.
         page.set_rotation(180)
         found = PageText(page)
@@ -97,13 +105,15 @@ def _read_page(page: Any) -> PdfPage:
     unread = _unread(page, found, lines)
     if any(layout.has_overprint for layout in layouts):
         unread.append("the order of overlapping text, which may be wrong above")
-    return PdfPage(lines, _is_scan(page), unread)
+    return PdfPage(lines, _is_scan(page), unread, hidden)
 
 
 def _unread(page: Any, found: PageText, lines: list[str]) -> list[str]:
     unread = []
     if count := len(_image_boxes(page)):
         unread.append("1 image" if count == 1 else f"{count} images")
+    if has_drawings(page):
+        unread.append("drawings")
     if found.has_unknown:
         unread.append("some characters, whose font does not name them")
     if any(map(is_right_to_left, lines)):

@@ -10,7 +10,7 @@ from langur.connectors.workspace.readers.pdf_words import Glyph
 
 def annotations(page: Any, angle: int) -> tuple[list[Glyph], list[str]]:
     """Return what is filled in or typed on a page whose text has this angle, and a mark for each comment."""
-    fields, comments = [], []
+    fields, comments, has_drawings = [], [], False
     api = pdfium_api()
     for index in range(api.FPDFPage_GetAnnotCount(page)):
         annotation = api.FPDFPage_GetAnnot(page, index)
@@ -25,9 +25,11 @@ def annotations(page: Any, angle: int) -> tuple[list[Glyph], list[str]]:
             if words:
                 fields.append(_placed_field(words, (box.left, box.bottom, box.right, box.top), angle))
         elif kind in (api.FPDF_ANNOT_STAMP, api.FPDF_ANNOT_INK, api.FPDF_ANNOT_STRIKEOUT) and not words:
-            comments.append("[not read: a stamp, handwriting or strike-out that was added to the page]")
+            has_drawings = True
         elif words and kind not in (api.FPDF_ANNOT_LINK, api.FPDF_ANNOT_POPUP):
             comments.append(f"[comment: {words}]")
+    if has_drawings:
+        comments.append("[not read: a stamp, handwriting or strike-out that was added to the page]")
     return fields, comments
 
 

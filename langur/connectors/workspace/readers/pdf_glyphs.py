@@ -85,9 +85,10 @@ class PageText:
                     return "\u2212"  # a minus sign
                 self.has_unknown = True
                 return UNKNOWN
-        if is_unnamed or unicodedata.category(letter) == "Cc":
+        if (category := unicodedata.category(letter)) == "Cc" or is_unnamed:
             self.has_unknown = True
             return letter if " " < letter < "\x7f" else UNKNOWN  # PDFium gives the font's own code, often ASCII's.
+        self.has_unknown |= category == "Co"  # a private code, such as a box in Wingdings has
         return letter
 
     def _is_alone_in_its_font(self, index: int) -> bool:

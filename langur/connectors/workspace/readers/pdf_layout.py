@@ -10,7 +10,9 @@ from langur.connectors.workspace.readers.pdf_words import (
     SPACE,
     TOUCHING,
     Glyph,
+    close_false_gaps,
     gap_between,
+    has_overlapping_digits,
     interleave,
     is_raised,
     is_right_to_left,
@@ -57,12 +59,13 @@ class Layout:
     has_overprint: bool  # Where one text covers another, nothing tells whether they are one word or two.
 
 
-def arrange(glyphs: Iterable[Glyph], fields: Iterable[Glyph] = ()) -> Layout:
+def arrange(glyphs: Sequence[Glyph], fields: Iterable[Glyph] = ()) -> Layout:
     """Return lines from top to bottom. Columns of prose come one after the other.
 
     Spaces keep each piece at its place in the line: only its place tells a debit from a credit.
     `fields` are the values of a form, each of which is given as one glyph.
     """
+    close_false_gaps(glyphs)
     runs = chain(_runs(glyphs), ([field] for field in fields))
     pieces = [Piece(run, order) for order, run in enumerate(runs)]
     if not pieces:
@@ -82,6 +85,7 @@ def arrange(glyphs: Iterable[Glyph], fields: Iterable[Glyph] = ()) -> Layout:
         lines = above + _lines(columns) + below
     lines = list(map(_merged, lines))
     has_overprint = any(_is_overprinted(*pair) for line in lines for pair in pairwise(line))
+    has_overprint |= any(has_overlapping_digits(piece.glyphs) for line in lines for piece in line)
     return Layout([_line_text(line, margin, letter_width) for line in lines], has_overprint)
 
 

@@ -1,6 +1,7 @@
 """Spell out the characters of a PDF, which says where each one stands and may say nothing of words."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -10,6 +11,7 @@ from statistics import median
 TOUCHING = 0.05
 SHIFTED = 0.1
 TIGHT_SPACE = 0.08  # the least by which a space is wider than the gaps between letters
+NARROW_SPACE = 0.15
 THIN_SPACE = 0.2
 SPACE = 0.25
 RAISED = (0.15, 0.6)
@@ -57,6 +59,19 @@ def spell(glyphs: Sequence[Glyph]) -> str:
     return "".join(parts).encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(LIGATURES)
 
 
+def close_false_gaps(glyphs: Sequence[Glyph]) -> None:
+    """Widen a letter whose font gives it too little room, as when bold type is imitated.
+
+    Tight lines have narrow spaces after all sorts of letters. If nearly all on a page follow one, they are no spaces.
+    """
+    narrow = [(before, glyph) for before, glyph in pairwise(glyphs) if _is_narrow_gap(before, glyph)]
+    for letter, count in Counter(before.text for before, _ in narrow).items():
+        if count >= max(3, 0.8 * len(narrow)):
+            for before, glyph in narrow:
+                if before.text == letter:
+                    before.right = glyph.left
+
+
 def interleave(glyphs: Iterable[Glyph]) -> list[Glyph] | None:
     """Sort the glyphs of one line from left to right, or return None if one text is printed over another.
 
@@ -75,6 +90,16 @@ def interleave(glyphs: Iterable[Glyph]) -> list[Glyph] | None:
     return ordered
 
 
+def has_overlapping_digits(glyphs: Sequence[Glyph]) -> bool:
+    """Tell whether a number reaches into the next. It may also be one number, in a font that is too wide."""
+    return any(
+        before.instruction != glyph.instruction
+        and (before.text + glyph.text).isdigit()
+        and gap_between(before, glyph) < -TOUCHING * glyph.height
+        for before, glyph in pairwise(glyphs)
+    )
+
+
 def gap_between(one: Glyph, other: Glyph) -> float:
     """Return the width of the gap, whichever is on the left. It is below zero where they overlap."""
     return max(other.left - one.right, one.left - other.right)
@@ -87,6 +112,13 @@ def is_raised(glyph: Glyph, beside: Glyph) -> bool:
 
 def is_right_to_left(text: str) -> bool:
     return not text.isascii() and any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
+
+
+def _is_narrow_gap(before: Glyph, glyph: Glyph) -> bool:
+    if not TIGHT_SPACE * glyph.height < glyph.left - before.right < NARROW_SPACE * glyph.height:
+        return False
+    # An f reaches past its own place, so a real space after it looks narrow.
+    return before.text.isalpha() and before.text != "f" and not glyph.after_space
 
 
 def _has_space(before: Glyph, glyph: Glyph, gap: float, letter_spacing: float) -> bool:
