@@ -12,7 +12,10 @@ from xml.etree import ElementTree
 
 from langur.connectors.workspace.readers import legacy, pictures
 from langur.connectors.workspace.readers.archive import HAS_PASSWORD, open_package
+from langur.connectors.workspace.readers.legacy.findings import FORM_FIELDS
 from langur.connectors.workspace.readers.office_source import check_parts, prepared
+from langur.connectors.workspace.readers.word import spelt_out
+from langur.connectors.workspace.readers.word_numbers import spelt
 from langur.connectors.workspace.sheet import Sheet, Unreadable, to_cell
 from langur.connectors.workspace.text import tidy
 from langur.system.extras import require
@@ -28,29 +31,27 @@ MARGINS = (
     ("comment", r"content\.xml", ".//{*}annotation"),
 )
 RTF_MARGINS = re.compile(rb"\{(?:\\\*)?\\(header|footer|annotation)[lrf]?\b")
+RTF_LIST_USES = re.compile(rb"\\listoverride\s*\\listid(-?\d+)")
+CHOICES = re.compile(rb"FORM(?:CHECKBOX|DROPDOWN)|<form:(?:checkbox|radio|listbox|combobox)\b")
+LIST_NUMBERS = "how lists continue each other (their numbers above may be wrong)"
 NOT_SHOWN = {"instrText", "delText", "drawing", "pict"}  # field codes, deleted text, and the sizes of shapes
-ROMAN = (
-    *((1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l"), (40, "xl")),
-    *((10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")),
-)
 
 
 def text(data: bytes) -> str:
     with open_package(data) as package:
         document = parse(data, package, "docx")
         margins = list(dict.fromkeys(_margins(package)))
+        unread = set(_unread(data, package))
     writer = TextWriter(document)
     lines = list(writer.lines(document.blocks))
     for note in document.notes:
         lines.append(f"{writer.note_marks[note.id]}: {' '.join(writer.lines(note.blocks))}")
-    if data.startswith(b"{\\rtf") and (unread := sorted(set(RTF_MARGINS.findall(data)))):
-        margins.append(f"[not read: {b', '.join(unread).decode()}]")
     found = legacy.survey(data)
     if found.raised:
         powers = (f"{word}{number} is {word}^{number}" for word, number in dict.fromkeys(found.raised))
         margins.append(f"[raised numbers: {', '.join(powers)}]")
-    if found.unread:
-        margins.append(f"[not read: {', '.join(sorted(found.unread))}]")
+    if unread := unread | found.unread | writer.unread:
+        margins.append(f"[not read: {', '.join(sorted(unread))}]")
     return tidy("\n".join(lines + margins))
 
 
@@ -87,12 +88,13 @@ class TextWriter:
 
     def __init__(self, document: Any) -> None:
         self.note_marks = {note.id: f"[^{number}]" for number, note in enumerate(document.notes, 1)}
+        self.unread: set[str] = set()
 
     def lines(self, blocks: Iterable[Any]) -> Iterator[str]:
         for block in blocks:
             match block.kind:
                 case "heading":
-                    yield f"{'#' * block.level} {self._inline(block.content)}"
+                    yield f"{'#' * block.level} {self._inline(block.content).lstrip()}"
                 case "paragraph":
                     yield self._inline(block.content)
                 case "list":
@@ -118,6 +120,8 @@ class TextWriter:
 
     def _list(self, items: Any) -> Iterator[str]:
         for number, item in enumerate(items.items, items.start):
+            if items.marker != "bullet" and item.blocks and item.blocks[0].kind == "list":
+                self.unread.add(LIST_NUMBERS)  # anydoc counts an item that only holds a deeper list.
             first, *rest = list(self.lines(item.blocks)) or [""]
             yield f"{item.marker_label or _list_marker(items.marker, number)} {first}"
             yield from (f"  {line}" for line in rest)
@@ -164,24 +168,26 @@ def parse(data: bytes, package: zipfile.ZipFile, kind: str) -> Any:
 
 
 def _list_marker(style: str, number: int) -> str:
-    if style == "bullet":
-        return "-"
-    label = ""
-    if style.endswith("alpha"):
-        repeats, letter = divmod(number - 1, 26)
-        label = chr(ord("a") + letter) * (repeats + 1)
-    elif style.endswith("roman"):
-        for value, digits in ROMAN:
-            repeats, number = divmod(number, value)
-            label += digits * repeats
-    label = label or str(number)
-    return f"{label.upper() if style.startswith('upper') else label}."
+    return "-" if style == "bullet" else f"{spelt(number, style)}."
+
+
+def _unread(data: bytes, package: zipfile.ZipFile) -> Iterator[str]:
+    """Name what anydoc leaves out of an RTF or OpenDocument file, or may get wrong."""
+    if data.startswith(b"{\\rtf"):
+        yield from (name.decode() for name in RTF_MARGINS.findall(data))
+        if len(uses := RTF_LIST_USES.findall(data)) > len(set(uses)):
+            yield LIST_NUMBERS
+        if CHOICES.search(data):
+            yield FORM_FIELDS
+    elif "content.xml" in package.namelist() and CHOICES.search(package.read("content.xml")):
+        yield FORM_FIELDS
 
 
 def _margins(package: zipfile.ZipFile) -> Iterator[str]:
     for label, parts, elements in MARGINS:
         for part in sorted(filter(re.compile(parts).fullmatch, package.namelist())):
-            for element in ElementTree.fromstring(package.read(part)).iterfind(elements):
+            xml = spelt_out(package.read(part), package) if part.startswith("word/") else package.read(part)
+            for element in ElementTree.fromstring(xml).iterfind(elements):
                 if words := " ".join("".join(_element_text(element)).split()):
                     yield f"[{label}: {words}]"
 

@@ -9,6 +9,8 @@ from xml.parsers import expat
 
 from langur.connectors.workspace.readers.archive import HAS_PASSWORD, with_parts
 from langur.connectors.workspace.readers.raised_styles import raised_styles
+from langur.connectors.workspace.readers.word import spelt_out
+from langur.connectors.workspace.readers.word_numbers import attribute
 from langur.connectors.workspace.sheet import Unreadable
 
 TEXT_PARTS = re.compile(r"word/(document\d*|footnotes|endnotes)\.xml|ppt/slides/[^/]+\.xml|content\.xml")
@@ -48,7 +50,7 @@ def check_parts(package: zipfile.ZipFile) -> None:
 
 
 def prepared(data: bytes, package: zipfile.ZipFile) -> bytes:
-    """Return the document with a ^ before each raised number, and with no comment in the middle of its text."""
+    """Return the document with a ^ before each raised number, Word's numbers and ticks as text, and no comments."""
     if data.startswith(b"{\\rtf"):
         return RAISED_IN_RTF.sub(rb"\g<0>^", data)
     parts = package.namelist()
@@ -60,7 +62,10 @@ def prepared(data: bytes, package: zipfile.ZipFile) -> bytes:
     changed = {}
     for part in parts:
         original = package.read(part)
-        if (xml := pattern.sub(rb"\g<0>^", OPENDOCUMENT_COMMENT.sub(b"", original))) != original:
+        xml = pattern.sub(rb"\g<0>^", OPENDOCUMENT_COMMENT.sub(b"", original))
+        if part.startswith("word/"):
+            xml = spelt_out(xml, package)
+        if xml != original:
             changed[part] = xml
     return with_parts(package, changed) if changed else data
 
@@ -105,9 +110,7 @@ def _styles(package: zipfile.ZipFile, part: str) -> list[ElementTree.Element]:
 
 
 def _attribute(element: ElementTree.Element | None, name: str) -> str:
-    """Return an attribute of any namespace, or "" if it or the element is missing."""
-    attributes = [] if element is None else element.items()
-    return next((value for key, value in attributes if key.rpartition("}")[2] == name), "")
+    return attribute(element, name) or ""
 
 
 def _any_of(names: Iterable[bytes]) -> bytes:

@@ -55,7 +55,7 @@ class Package:
             self._parsed_bytes += self._members[part.lower()].file_size
             if self._parsed_bytes > MAX_PARSED_BYTES:
                 raise ValueError(f"is too large to change: over {MAX_PARSED_BYTES // 2**20} MB of XML. Split it.")
-            self._trees[part.lower()] = _parse(self.read(part))
+            self._trees[part.lower()] = parse_xml(self.read(part))
         return self._trees[part.lower()]
 
     def replace(self, part: str, data: bytes) -> None:
@@ -84,7 +84,7 @@ class Package:
         targets = (f"{stem}{number}.xml" for number in count(1))
         target = next(name for name in targets if posixpath.join(folder, name).lower() not in self._members)
         part = posixpath.join(folder, target)
-        self._members[part.lower()], self._trees[part.lower()] = zipfile.ZipInfo(part), _parse(xml.encode())
+        self._members[part.lower()], self._trees[part.lower()] = zipfile.ZipInfo(part), parse_xml(xml.encode())
         content_type = f"application/vnd.openxmlformats-officedocument.spreadsheetml.{kind}+xml"
         add_child(self.tree(CONTENT_TYPES), "Override", PartName=f"/{part}", ContentType=content_type)
 
@@ -139,9 +139,9 @@ def _relationships_part(part: str) -> str:
     return posixpath.join(folder, "_rels", f"{name}.rels")
 
 
-def _parse(data: bytes) -> Element:
+def parse_xml(data: bytes) -> Element:
     etree = require("lxml.etree", "documents")
     root = etree.fromstring(data, etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True))
     if root.getroottree().docinfo.doctype:
-        raise ValueError("holds a DTD, which a workbook may not. Open it in Excel and save it again.")
+        raise ValueError("holds a DTD, which an Office file may not. Open it in Office and save it again.")
     return root

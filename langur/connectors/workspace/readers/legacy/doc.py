@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from struct import iter_unpack, unpack_from
 
-from langur.connectors.workspace.readers.legacy.findings import Findings
+from langur.connectors.workspace.readers.legacy.findings import FORM_FIELDS, Findings
 from langur.connectors.workspace.readers.raised_styles import raised_styles
 
 _PARTS = {0x54: "headers and footers", 0x5C: "comments", 0x1DE: "floating shapes"}  # where the size of each is
@@ -15,6 +15,9 @@ _PAGE = 512
 
 def survey(main: bytes, table: bytes, found: Findings) -> None:
     found.unread.update(name for place, name in _PARTS.items() if unpack_from("<I", main, place)[0])
+    fields = (name.encode(code) for name in ("FORMCHECKBOX", "FORMDROPDOWN") for code in ("cp1252", "utf-16-le"))
+    if any(field in main for field in fields):
+        found.unread.add(FORM_FIELDS)
     pieces, styles = list(_pieces(main, table)), _raised_styles(main, table)
     start, size = unpack_from("<II", main, 0xFA)  # the list of the pages that hold the formats of characters
     for (number,) in iter_unpack("<I", table[start + size // 8 * 4 + 4 : start + size]):

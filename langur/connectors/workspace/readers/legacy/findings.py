@@ -1,7 +1,9 @@
-"""What a survey of a file in an old Office format finds."""
+"""What a survey of a file in one of Office's binary formats finds."""
 
 import re
 from dataclasses import dataclass, field
+
+FORM_FIELDS = "check boxes and drop-down lists"
 
 _NUMBER = re.compile(r"[-+\u2212]?\d+")
 _LAST_WORD = re.compile(r"\w{0,20}\Z")
