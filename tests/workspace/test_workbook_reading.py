@@ -1,5 +1,7 @@
 import re
+import zipfile
 from datetime import date, timedelta
+from struct import pack
 
 import openpyxl
 import pytest
@@ -177,3 +179,43 @@ def test_a_postcode_keeps_its_leading_zeros_in_the_other_formats(workspace, root
     for name in ("a.ods", "a.xls"):
         assert workspace.read_table(name, {"n": "text"}) == [{"n": "00501"}]
     assert "00501\t007\t1.5%" in workspace.read_file("a.xls")
+
+
+def binary_records(*records):
+    """Write the records of an .xlsb part, each of which is a number and a body of under 128 bytes."""
+    heads = {kind: bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7]) for kind, _ in records}
+    return b"".join(heads[kind] + bytes([len(body)]) + body for kind, body in records)
+
+
+def test_a_binary_workbook_keeps_leading_zeros_and_percent_signs(workspace, root):
+    def wide(text):
+        return pack("<I", len(text)) + text.encode("utf-16-le")
+
+    named_styles = [(626, pack("<I", 1)), (47, pack("<HH12x", 0, 9))]
+    cell_styles = [(617, pack("<I", 3)), *((47, pack("<HH12x", 0, code)) for code in (0, 164, 10))]
+    cells = [(5, pack("<IId", 0, 1, 501)), (2, pack("<III", 1, 1, 7 << 2 | 2)), (5, pack("<IId", 2, 2, 0.015))]
+    rows = [(0, pack("<I21x", 0)), (5, pack("<IId", 0, 0, 501)), (0, pack("<I21x", 1)), *cells]
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    relation = '<Relationships><Relationship Id="a" Type="{}" Target="{}"/></Relationships>'.format
+    parts = {
+        "_rels/.rels": relation(f"{kind}/officeDocument", "xl/workbook.bin"),
+        "xl/_rels/workbook.bin.rels": relation(f"{kind}/worksheet", "worksheets/a.bin"),
+        "xl/workbook.bin": binary_records(
+            (156, bytes(8) + wide("a") + wide("Data")), (144, b""), (157, b""), (132, b"")
+        ),
+        "xl/styles.bin": binary_records(
+            (615, pack("<I", 1)), (44, pack("<H", 164) + wide("00000")), *named_styles, *cell_styles
+        ),
+        "xl/worksheets/a.bin": binary_records(
+            (148, pack("<4I", 0, 1, 0, 2)), (145, b""), *rows, (146, b""), (130, b"")
+        ),
+    }
+    save_package(root / "a.xlsb", parts)
+    assert workspace.read_file("a.xlsb") == "# Data\n501\t\t\n00501\t00007\t1.5%\n"
+
+
+def test_a_workbook_s_check_boxes_leave_a_mark(workspace, root):
+    save_book(root / "a.xlsx", Data=[["Agreed"]])
+    with zipfile.ZipFile(root / "a.xlsx", "a") as package:
+        package.writestr("xl/ctrlProps/ctrlProp1.xml", '<formControlPr objectType="CheckBox" checked="Checked"/>')
+    assert workspace.read_file("a.xlsx").endswith("[not read: form controls]\n")

@@ -34,7 +34,7 @@ def apply_number_formats(book: Book, sheet_name: str, rows: list[Row], *, with_u
 
 
 def apply_formats_by_place(cells: Iterable[tuple[int, int, str]], rows: list[Row], *, with_units: bool) -> None:
-    """Do the same for an .xls file, given the row, the column and the format's code of each number."""
+    """Do the same for an .xls or .xlsb file, given the row, the column and the format's code of each number."""
     for row, column, code in cells:
         if formatter := _formatter(code, with_units):
             _apply(formatter, rows, row, column)

@@ -5,7 +5,7 @@ import re
 import zipfile
 from typing import Any
 
-from langur.connectors.workspace.readers import legacy, ods, office
+from langur.connectors.workspace.readers import legacy, ods, office, xlsb
 from langur.connectors.workspace.readers.archive import open_package
 from langur.connectors.workspace.readers.number_formats import apply_formats_by_place, apply_number_formats
 from langur.connectors.workspace.readers.ods import Merges
@@ -18,6 +18,7 @@ from langur.system.extras import require
 UNREAD_PARTS = {
     "pictures": re.compile(r"xl/media/.|Pictures/."),
     "charts": re.compile(r"xl/charts/.|Object \d+/."),
+    "form controls": re.compile(r"xl/(ctrlProps|activeX)/."),
     "comments": re.compile(r"xl/(comments|threadedComments/)."),
 }
 
@@ -66,7 +67,7 @@ class WorkbookReader:
             # Given bytes, calamine reports every failure as an unknown format. anydoc's error names the cause.
             office.parse(data, package, "xlsx")
             raise
-        self.findings = legacy.survey(data)
+        self.findings = xlsb.survey(package) if xlsb.WORKBOOK in package.namelist() else legacy.survey(data)
 
     def sheet_names(self, *, visible: bool) -> list[str]:
         return [
