@@ -12,6 +12,7 @@ from langur.errors import NotDone
         ("It’s a café in São Paulo – £5\n", "cp1252"),
         ("Müller;12,50 €\n", "cp1252"),
         ("vendor,total\nAcme,£12\n", "cp1252"),
+        ("vendor,total\nJosé García,12\nCafé Müller,5\nSão Paulo,7\n", "mac-roman"),
         ("Привет, мир\n", "cp1251"),
         ("姓名,金额\n张三,12\n李四,5\n", "gbk"),
         ("名前,金額\n田中,12\n", "shift_jis"),

@@ -8,19 +8,23 @@ from contextlib import suppress
 
 COLOUR = re.compile(rb"\x1b(?:\(B\x1b)?\[[0-9;:?]*+[A-Za-z]")
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# Excel saves "CSV (Macintosh)" in Mac Roman. Offered these too, chardet takes some Windows files for them.
+RARE_ON_A_MAC = ("mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish")
 _detecting = threading.Lock()  # or each of the first reads that overlap would load chardet's models for itself
 
 
 def encoding_of(data: bytes, code_page: str | None) -> str:
     import chardet
 
+    eras = chardet.EncodingEra
     data = COLOUR.sub(b"", data) or b" "  # chardet takes many control characters for a sign of binary data.
     with _detecting:
         found = chardet.detect(
             data,
             max_bytes=len(data) + 1,
-            encoding_era=chardet.EncodingEra.ALL if code_page else chardet.EncodingEra.MODERN_WEB,
+            encoding_era=eras.ALL if code_page else eras.MODERN_WEB | eras.LEGACY_MAC,
             include_encodings=(*UNICODE, code_page) if code_page else None,
+            exclude_encodings=None if code_page else RARE_ON_A_MAC,
             no_match_encoding=None,
             prefer_superset=False,
         )
