@@ -10,10 +10,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
-from langur.connectors.workspace import delimited
+from langur.connectors.workspace import delimited, readers
 from langur.connectors.workspace.folder import MAX_BYTES
 from langur.connectors.workspace.numbers import exact_number, written_number
-from langur.connectors.workspace.readers import html, mail, office, parquet, pdf, pictures, structured, workbook
 from langur.connectors.workspace.readers.archive import OLE_SIGNATURE, ZIP_SIGNATURE
 from langur.connectors.workspace.readers.process import isolated
 from langur.connectors.workspace.sheet import Sheet, sheet_lines
@@ -95,15 +94,15 @@ class Content:
         if raw and suffix not in DOCUMENTS:
             return self._decoded()
         if suffix == ".pdf":
-            return isolated("a PDF", pdf.text, self.data, None if self.whole else 1)
+            return isolated("a PDF", readers.pdf.text, self.data, None if self.whole else 1)
         if suffix in OFFICE:
-            return self._isolated(office.text)
+            return self._isolated(readers.office.text)
         if suffix in WORKBOOKS:
-            return self._isolated(workbook.text)
+            return self._isolated(readers.workbook.text)
         if suffix == ".parquet":
             return "".join(f"{line}\n" for line in sheet_lines(self.sheets()[0]))
         if suffix in HTML:
-            return f"{HTML_MARK}\n{isolated('HTML', html.text, self._decoded())}"
+            return f"{HTML_MARK}\n{isolated('HTML', readers.html.text, self._decoded())}"
         if suffix == ".eml":
             return self._mail_text(depth=1)
         if suffix in PICTURES:
@@ -114,17 +113,21 @@ class Content:
         """Return the tables. With a name, a workbook gives only that sheet if it has it, even if it is hidden."""
         suffix = self._true_suffix()
         if suffix in WORKBOOKS:
-            return self._isolated(workbook.sheets, name)
+            return self._isolated(readers.workbook.sheets, name)
         if suffix in DELIMITED or suffix[1:].isdecimal():
             return [delimited.read(self._data_text(), usual_separator(suffix))]
         if suffix in JSON:
-            return structured.sheets(self._json(written_number))
+            return readers.structured.sheets(self._json(written_number))
         if suffix in YAML:
-            return isolated("YAML", structured.yaml_sheets, self._data_text())
+            return isolated("YAML", readers.structured.yaml_sheets, self._data_text())
         if suffix == ".parquet":
-            return self._isolated(parquet.sheets)
+            return self._isolated(readers.parquet.sheets)
         if suffix in HTML or suffix in OFFICE:
-            found = isolated("HTML", html.sheets, self._decoded()) if suffix in HTML else self._isolated(office.sheets)
+            found = (
+                isolated("HTML", readers.html.sheets, self._decoded())
+                if suffix in HTML
+                else self._isolated(readers.office.sheets)
+            )
             if not found:
                 raise ValueError("holds no table. Use read_file.")
             return found
@@ -135,7 +138,7 @@ class Content:
     def json(self) -> Any:
         """Return the value in JSON text, or an email's fields."""
         if self._true_suffix() == ".eml":
-            message = self._isolated(mail.parse)
+            message = self._isolated(readers.mail.parse)
             fields = {name.lower().replace("-", "_"): value for name, value in message.headers.items()}
             return {**fields, "body": message.body, "attachments": list(message.attachments)}
         return self._json(exact_number)
@@ -144,18 +147,18 @@ class Content:
         """Return one page as a picture that a model takes. With no number, a file of several pages gives a list."""
         suffix = self._true_suffix()
         if suffix == ".pdf":
-            found = isolated("a PDF", pdf.images, self.data, page)
+            found = isolated("a PDF", readers.pdf.images, self.data, page)
         elif suffix in OFFICE:
-            found = self._isolated(office.images, page)
+            found = self._isolated(readers.office.images, page)
         elif suffix in PICTURES or not suffix:
-            found = self._isolated(pictures.images, page)
+            found = self._isolated(readers.pictures.images, page)
         else:
             raise ValueError(f"is a {suffix} file, and read_image takes pictures, PDFs and Office documents.")
         return found[0] if len(found) == 1 else found
 
     def attachment(self, name: str) -> "Content":
         """Return an email's attachment. One inside an attached email is named like "forwarded.eml#invoice.pdf"."""
-        attachments = self._isolated(mail.parse).attachments
+        attachments = self._isolated(readers.mail.parse).attachments
         if name in attachments:
             return Content.of(name, attachments[name], self.code_page)
         outer, inner = split_attachment(name)
@@ -178,7 +181,7 @@ class Content:
         return isolated(f"a {self.suffix or 'picture'} file", reader, self.data, *arguments)
 
     def _json(self, read_float: Callable[[str], object]) -> Any:
-        return structured.parse_json(self._data_text(), read_float, by_line=self.suffix in JSON_LINES)
+        return readers.structured.parse_json(self._data_text(), read_float, by_line=self.suffix in JSON_LINES)
 
     def _decoded(self) -> str:
         return decode(self.data, self.code_page, whole=self.whole)
@@ -191,7 +194,7 @@ class Content:
     def _mail_text(self, depth: int) -> str:
         if depth > MAX_MAIL_DEPTH:
             raise ValueError(f"is an email nested more than {MAX_MAIL_DEPTH} deep.")
-        message = self._isolated(mail.parse)
+        message = self._isolated(readers.mail.parse)
         parts = ["\n".join(f"{name}: {value}" for name, value in message.headers.items() if value), message.body]
         for name, data in message.attachments.items():
             try:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
-from langur.connectors.workspace import delimited_output
+from langur.connectors.workspace import delimited_output, workbook
 from langur.connectors.workspace.formats import (
     DOCUMENTS,
     EXCEL,
@@ -16,8 +16,6 @@ from langur.connectors.workspace.formats import (
 )
 from langur.connectors.workspace.json_output import dump
 from langur.connectors.workspace.sheet import check_cells
-from langur.connectors.workspace.workbook import edits
-from langur.connectors.workspace.workbook.creation import new_workbook
 
 Records = Sequence[Mapping[str, object]]
 
@@ -47,10 +45,10 @@ def with_table(path: str, old: bytes, records: Records, columns: Sequence[str] |
     if not is_workbook(path):
         return delimited_output.new_table(names, rows, usual_separator(suffix_of(path)))
     if old:
-        return edits.replace_rows(old, names, rows, sheet)
+        return workbook.replace_rows(old, names, rows, sheet)
     if suffix_of(path) == ".xlsm":
         raise ValueError("does not exist, and a new workbook has no macros. Use .xlsx.")
-    return new_workbook(names, rows, sheet)
+    return workbook.new_workbook(names, rows, sheet)
 
 
 def with_rows_added(path: str, old: bytes, records: Records, sheet: str | None, code_page: str | None) -> bytes:
@@ -61,14 +59,14 @@ def with_rows_added(path: str, old: bytes, records: Records, sheet: str | None, 
     if not names:
         return old
     if is_workbook(path):
-        return edits.append_rows(old, names, rows, sheet)
+        return workbook.append_rows(old, names, rows, sheet)
     return delimited_output.append_rows(old, names, rows, usual_separator(suffix_of(path)), code_page)
 
 
 def with_cells(path: str, old: bytes, cells: Mapping[str, object], sheet: str | None) -> bytes:
     if not is_workbook(path):
         raise ValueError("is not an .xlsx or .xlsm workbook. Use edit_file or write_table.")
-    return edits.set_cells(old, cells, sheet)
+    return workbook.set_cells(old, cells, sheet)
 
 
 def _check_table(path: str, sheet: str | None) -> None:

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
+from langur.connectors.workspace import readers
 from langur.connectors.workspace.folder import Folder
 from langur.connectors.workspace.formats import PICTURES, READ_WHOLE, TABLES, Content, suffix_of
 from langur.connectors.workspace.layout import find_table
-from langur.connectors.workspace.readers import pdf
 from langur.connectors.workspace.readers.process import isolated
 from langur.connectors.workspace.sheet import Row, Sheet
 from langur.errors import NotDone
@@ -55,7 +55,7 @@ class ScanFinder:
                 self._files_left -= 1
                 self._bytes_left -= len(data)
                 if len(data) < SCAN_FILE_BYTES and not self._folder.is_marked(path):
-                    return isolated("a PDF", pdf.scanned_pages, data, SCAN_PAGES)
+                    return isolated("a PDF", readers.pdf.scanned_pages, data, SCAN_PAGES)
         return []
 
 

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from langur.connectors import untrusted_files
@@ -195,7 +195,7 @@ def _prune(database: sqlite3.Connection) -> None:
 
 
 def _dumps(change: Change) -> str:
-    return json.dumps(asdict(change))
+    return json.dumps(vars(change))
 
 
 def _fingerprint(data: bytes) -> str:
