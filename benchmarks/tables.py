@@ -1,4 +1,7 @@
-"""Time and peak memory of `Workspace.read_table`, on CSV files and a workbook. Each read has a process of its own."""
+"""Time and peak memory of `Workspace.read_table`, on CSV files and a workbook. Each read has a process of its own.
+
+A MB is a million bytes.
+"""
 
 import random
 import resource
@@ -51,8 +54,8 @@ def measure(path: Path, call: str) -> None:
     started, used = time.perf_counter(), cpu_seconds()
     rows = workspace.read_table(path.name, CALLS[call])
     seconds, cpu = time.perf_counter() - started, cpu_seconds() - used
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    size = path.stat().st_size / 2**20
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 2**10) / 1e6
+    size = path.stat().st_size / 1e6
     print(f"{path.suffix}, {len(rows):,} rows, {size:.0f} MB, {call}: ", end="")
     print(f"{seconds:.1f} s ({cpu:.1f} s of CPU), peak {peak:.0f} MB")
 
