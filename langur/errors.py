@@ -105,5 +105,5 @@ class InDoubt(LangurError):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to an error about a misspelt name, or nothing."""
-    close = get_close_matches(word, sorted(choices), n=1)
+    close = get_close_matches(word, sorted(set(choices) - {word}), n=1)
     return f" Did you mean {close[0]!r}?" if close else ""

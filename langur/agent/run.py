@@ -4,12 +4,13 @@ import logging
 from collections.abc import Iterator
 from dataclasses import asdict
 from math import inf
+from traceback import format_exception
 from typing import Any
 
 from pydantic import BaseModel
 
 from langur.agent.result import Result
-from langur.data.secret import Secret
+from langur.data.secret import Secret, redact
 from langur.errors import RunFailed
 from langur.graph.events import Retried, RunStarted, RunStopped, is_retry
 from langur.graph.nodes import Fault
@@ -49,8 +50,11 @@ def _innermost(run: Run, fault: Fault) -> Fault:
 
 
 def _cause(run: Run, fault: Fault) -> BaseException | None:
+    """Return the exception behind a failure, unless its traceback would show a secret."""
     fault = _innermost(run, fault)
-    return run.causes.get(fault.step or fault.error)
+    cause = run.causes.get(fault.step or fault.error)
+    trace = "".join(format_exception(cause)) if cause else ""
+    return cause if redact(trace) == trace else None
 
 
 def _landing_note(run: Run, fault: Fault) -> str:

@@ -1,10 +1,8 @@
 """Writing down in the graph how a step starts and ends."""
 
 from time import time
-from traceback import format_exception
 from typing import Any
 
-from langur.data.secret import redact
 from langur.data.texts import brief, excerpts_of
 from langur.graph.events import StepCaught, StepFailed, StepFinished, StepStarted, StepWithdrawn
 from langur.plan.interpreter.failures import describe_item
@@ -70,8 +68,7 @@ class StepRecorder:
                 seen=seen,
             )
         )
-        trace = "".join(format_exception(failure.__cause__)) if failure.__cause__ else ""
-        self._run.causes[call.id] = failure.__cause__ if redact(trace) == trace else None
+        self._run.causes[call.id] = failure.__cause__
         if call.site.optional and not failure.in_doubt and failure.severity == "ordinary":
             self.finish(call, None, untrusted, error, seen)
             self._emit(StepCaught(call.id, describe_item(call.turn)))
