@@ -5,7 +5,7 @@ import pypdf
 import pytest
 from model_server import ModelServer
 from PIL import Image
-from pypdf.generic import DecodedStreamObject, NameObject
+from pypdf.generic import ArrayObject, DecodedStreamObject, NameObject, NumberObject
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
@@ -262,6 +262,18 @@ def test_a_drawn_tick_leaves_a_mark_and_a_table_s_lines_leave_none(workspace, ca
         canvas.showPage()
     canvas.save()
     assert workspace.read_file("a.pdf") == "Agreed\n\nAgreed\n[not read on page 2: drawings]"
+
+
+def test_a_missing_font_is_measured_by_the_widths_that_the_file_gives(workspace, root, canvas):
+    for index, digit in enumerate("1967"):
+        canvas.drawString(50 + 3.6 * index, 700, digit)
+    canvas.save()
+    writer = pypdf.PdfWriter(clone_from=root / "a.pdf")
+    font = writer.pages[0]["/Resources"]["/Font"]["/F1"]
+    font[NameObject("/BaseFont")], font[NameObject("/FirstChar")] = NameObject("/Narrow"), NumberObject(48)
+    font[NameObject("/Widths")] = ArrayObject([NumberObject(300)] * 10)
+    writer.write(root / "a.pdf")
+    assert workspace.read_file("a.pdf") == "1967"
 
 
 def test_a_gap_that_follows_only_one_letter_does_not_split_words(workspace, canvas):

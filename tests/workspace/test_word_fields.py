@@ -97,6 +97,17 @@ def test_a_form_gives_its_ticks_choices_and_symbols(workspace, root, change):
     assert workspace.read_file("a.docx") == expected
 
 
+def test_a_link_that_is_cut_in_two_reads_as_one(workspace, root):
+    document = docx.Document()
+    paragraph = document.add_paragraph("See ")
+    link = document.part.relate_to("https://example.com/a", docx.opc.constants.RELATIONSHIP_TYPE.HYPERLINK, True)
+    for part in ("INV-10", "42"):
+        xml = f'<w:hyperlink {nsdecls("w", "r")} r:id="{link}"><w:r><w:t>{part}</w:t></w:r></w:hyperlink>'
+        paragraph._p.append(parse_xml(xml))
+    document.save(root / "a.docx")
+    assert workspace.read_file("a.docx") == "See INV-1042 <https://example.com/a>"
+
+
 def test_rtf_names_its_check_boxes_and_its_doubtful_numbers(workspace, put):
     box = r"{\field{\*\fldinst FORMCHECKBOX}{\fldrslt}}"
     uses = r"{\*\listoverridetable{\listoverride\listid7\ls1}{\listoverride\listid7\ls2}}"

@@ -129,17 +129,21 @@ class TextWriter:
     def _inline(self, content: Iterable[Any]) -> str:
         parts = []
         for struck_out, group in groupby(content, lambda one: one.kind == "text" and one.style.strike):
-            text = "".join(map(self._piece, group))
+            text = "".join(self._linked(list(run)) for _, run in groupby(group, _target))
             parts.append(f"~~{text}~~" if struck_out else text)
         return "".join(parts)
+
+    def _linked(self, inlines: list[Any]) -> str:
+        """Write out neighbours that have one target, or none. Word may cut a link in the middle of a word."""
+        label, target = "".join(map(self._piece, inlines)), _target(inlines[0])
+        return label if target in (None, label) else f"{label} <{target}>"
 
     def _piece(self, inline: Any) -> str:
         match inline.kind:
             case "text":
                 return str(inline.text)
             case "link":
-                label, target = self._inline(inline.content), inline.target
-                return f"{label} <{target.value}>" if target.kind != "anchor" and target.value != label else label
+                return self._inline(inline.content)
             case "image":
                 name = f"image {inline.source.asset_id + 1}" if inline.source.kind == "asset" else "image"
                 return f"[{name}: {inline.alt}]" if inline.alt else f"[{name}]"
@@ -165,6 +169,11 @@ def parse(data: bytes, package: zipfile.ZipFile, kind: str) -> Any:
         return anydoc.to_document(prepared(data, package), anydoc.format_from_bytes(data) or kind)
     except anydoc.EncryptedError:
         raise Unreadable(HAS_PASSWORD) from None
+
+
+def _target(inline: Any) -> str | None:
+    """Return the address of a link that leads out of the document."""
+    return str(inline.target.value) if inline.kind == "link" and inline.target.kind != "anchor" else None
 
 
 def _list_marker(style: str, number: int) -> str:

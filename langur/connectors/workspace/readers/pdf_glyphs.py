@@ -4,6 +4,7 @@ import ctypes
 import math
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from langur.connectors.workspace.readers.pdf_words import Glyph
@@ -46,7 +47,7 @@ class PageText:
         api, handle = self._api, self._text.raw
         box, matrix, x, y = api.FS_RECTF(), api.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
         after_space = after_gap = is_invisible = False
-        number, instruction, angle = 0, None, 0
+        number, instruction, angle, widths = 0, None, 0, None
         for index in range(self._text.count_chars()):
             letter = chr(api.FPDFText_GetUnicode(handle, index))
             if letter in "\t\r\n" or unicodedata.category(letter).startswith("Z"):
@@ -61,17 +62,36 @@ class PageText:
                 angle = round(math.degrees(math.atan2(-matrix.b, matrix.a)) / ANGLE_STEP) * ANGLE_STEP % 360
                 self.has_mirrored |= matrix.a * matrix.d < matrix.b * matrix.c
                 is_invisible = api.FPDFTextObj_GetTextRenderMode(drawing) == api.FPDF_TEXTRENDERMODE_INVISIBLE
+                widths = self._stated_widths(drawing, matrix)
             api.FPDFText_GetLooseCharBox(handle, index, box)
             api.FPDFText_GetCharOrigin(handle, index, x, y)
             edges = box.left, box.bottom, box.right, box.top
             if angle == 0 and matrix.d > 0:  # The box of a slanted character is wider than its place in the line.
                 edges = x.value, box.bottom, box.right - max(matrix.c / matrix.d, 0) * (box.top - y.value), box.top
             glyph = placed(self._true_name(letter, index, angle), edges, (x.value, y.value), angle)
+            if widths and (width := widths(letter)):
+                glyph.left = x.value * math.cos(math.radians(angle)) - y.value * math.sin(math.radians(angle))
+                glyph.right = min(glyph.right, glyph.left + width)
             glyph.number, glyph.instruction = number, address
             glyph.after_space, glyph.after_gap = after_space, after_gap
             self.by_angle[angle].append(glyph)
             self._invisible += is_invisible
             after_space, after_gap, number, instruction = False, False, number + 1, address
+
+    def _stated_widths(self, drawing: Any, matrix: Any) -> Callable[[str], float] | None:
+        """Return the widths that the file gives the characters of a font that it does not hold.
+
+        PDFium measures those in a stand-in, which may be wider, and which changes with each page that is drawn.
+        """
+        font, size, width = self._api.FPDFTextObj_GetFont(drawing), ctypes.c_float(), ctypes.c_float()
+        if self._api.FPDFFont_GetIsEmbedded(font) != 0 or not self._api.FPDFTextObj_GetFontSize(drawing, size):
+            return None
+        scale = size.value * math.hypot(matrix.a, matrix.b)
+
+        def width_of(letter: str) -> float:
+            return width.value if self._api.FPDFFont_GetGlyphWidth(font, ord(letter), scale, width) else 0
+
+        return width_of if scale > 0 else None
 
     def _true_name(self, letter: str, index: int, angle: int) -> str:
         is_unnamed = self._api.FPDFText_HasUnicodeMapError(self._text.raw, index) == 1

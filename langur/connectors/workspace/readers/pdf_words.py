@@ -1,7 +1,6 @@
 """Spell out the characters of a PDF, which says where each one stands and may say nothing of words."""
 
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -9,6 +8,7 @@ from statistics import median
 
 # Distances, as parts of a character's height.
 TOUCHING = 0.05
+KERNED = 0.07  # by which the digits of "11" may overlap
 SHIFTED = 0.1
 TIGHT_SPACE = 0.08  # the least by which a space is wider than the gaps between letters
 NARROW_SPACE = 0.15
@@ -16,6 +16,8 @@ THIN_SPACE = 0.2
 SPACE = 0.25
 RAISED = (0.15, 0.6)
 SMALLER = 0.9
+
+FEW_LETTERS = 2
 
 SPACING_ACCENTS = dict(
     zip("`ˆ˜¯˘˙¨˚˝ˇ¸˛´", "\u0300\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328\u0301", strict=True)
@@ -42,7 +44,7 @@ def spell(glyphs: Sequence[Glyph]) -> str:
     """Write out glyphs that stand side by side, with spaces between words and a ^ before a raised number."""
     glyphs = _with_accents_joined(glyphs)
     gaps = [gap_between(*pair) for pair in pairwise(glyphs)]
-    letter_spacing = median(gaps) if gaps else 0
+    letter_spacing = median(gaps) if len(gaps) > 2 else max(gaps, default=0)  # One kerned pair would halve it.
     parts, was_raised = [glyphs[0].text], False
     level = glyphs[0]  # the latest that stands on the line itself
     for (before, glyph), gap in zip(pairwise(glyphs), gaps, strict=True):
@@ -60,16 +62,16 @@ def spell(glyphs: Sequence[Glyph]) -> str:
 
 
 def close_false_gaps(glyphs: Sequence[Glyph]) -> None:
-    """Widen a letter whose font gives it too little room, as when bold type is imitated.
+    """Widen the letters whose font gives them too little room, as when bold type is imitated.
 
-    Tight lines have narrow spaces after all sorts of letters. If nearly all on a page follow one, they are no spaces.
+    Tight lines have narrow spaces after all sorts of letters. On a page where they follow few, they are none.
     """
     narrow = [(before, glyph) for before, glyph in pairwise(glyphs) if _is_narrow_gap(before, glyph)]
-    for letter, count in Counter(before.text for before, _ in narrow).items():
-        if count >= max(3, 0.8 * len(narrow)):
-            for before, glyph in narrow:
-                if before.text == letter:
-                    before.right = glyph.left
+    letters = {before.text for before, glyph in narrow if glyph.text.islower()}
+    if len(letters) <= FEW_LETTERS and len(narrow) > 1:
+        for before, glyph in narrow:
+            if before.text in letters:
+                before.right = glyph.left
 
 
 def interleave(glyphs: Iterable[Glyph]) -> list[Glyph] | None:
@@ -95,7 +97,7 @@ def has_overlapping_digits(glyphs: Sequence[Glyph]) -> bool:
     return any(
         before.instruction != glyph.instruction
         and (before.text + glyph.text).isdigit()
-        and gap_between(before, glyph) < -TOUCHING * glyph.height
+        and gap_between(before, glyph) < -KERNED * glyph.height
         for before, glyph in pairwise(glyphs)
     )
 
@@ -117,8 +119,9 @@ def is_right_to_left(text: str) -> bool:
 def _is_narrow_gap(before: Glyph, glyph: Glyph) -> bool:
     if not TIGHT_SPACE * glyph.height < glyph.left - before.right < NARROW_SPACE * glyph.height:
         return False
-    # An f reaches past its own place, so a real space after it looks narrow.
-    return before.text.isalpha() and before.text != "f" and not glyph.after_space
+    if glyph.after_space or glyph.instruction != before.instruction:
+        return False
+    return before.text.isalpha() and before.text not in "fy"  # These two reach over the space after them.
 
 
 def _has_space(before: Glyph, glyph: Glyph, gap: float, letter_spacing: float) -> bool:
@@ -135,7 +138,9 @@ def _has_space(before: Glyph, glyph: Glyph, gap: float, letter_spacing: float) -
             return True
     pair = before.text + glyph.text
     if pair.isdigit():  # One may be an index, or the end of a text that overflows its cell into an amount.
-        return not drawn_together and max(abs(gap), abs(glyph.baseline - before.baseline) / height) > SHIFTED
+        return not drawn_together and (
+            gap < -KERNED or max(gap, abs(glyph.baseline - before.baseline) / height) > SHIFTED
+        )
     if gap <= TOUCHING or gap - letter_spacing / height <= TIGHT_SPACE:
         return False
     is_word = any(map(str.isalpha, pair)) and (drawn_together or not drawn_next)  # PDFium judges the other gaps well.
