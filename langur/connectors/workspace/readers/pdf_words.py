@@ -70,7 +70,7 @@ def close_false_gaps(glyphs: Sequence[Glyph]) -> None:
     letters = {before.text for before, glyph in narrow if glyph.text.islower()}
     if len(letters) <= FEW_LETTERS and len(narrow) > 1:
         for before, glyph in narrow:
-            if before.text in letters:
+            if before.text in letters and glyph.left - before.right < NARROW_SPACE * glyph.height:
                 before.right = glyph.left
 
 
@@ -117,11 +117,11 @@ def is_right_to_left(text: str) -> bool:
 
 
 def _is_narrow_gap(before: Glyph, glyph: Glyph) -> bool:
-    if not TIGHT_SPACE * glyph.height < glyph.left - before.right < NARROW_SPACE * glyph.height:
+    if not TIGHT_SPACE * glyph.height < glyph.left - before.right < THIN_SPACE * glyph.height:
         return False
     if glyph.after_space or glyph.instruction != before.instruction:
         return False
-    return before.text.isalpha() and before.text not in "fy"  # These two reach over the space after them.
+    return before.text.isalpha() and before.text != "f"  # An f reaches over the space after it.
 
 
 def _has_space(before: Glyph, glyph: Glyph, gap: float, letter_spacing: float) -> bool:
@@ -138,9 +138,8 @@ def _has_space(before: Glyph, glyph: Glyph, gap: float, letter_spacing: float) -
             return True
     pair = before.text + glyph.text
     if pair.isdigit():  # One may be an index, or the end of a text that overflows its cell into an amount.
-        return not drawn_together and (
-            gap < -KERNED or max(gap, abs(glyph.baseline - before.baseline) / height) > SHIFTED
-        )
+        shift = abs(glyph.baseline - before.baseline) / height
+        return not drawn_together and (gap < -KERNED or max(gap, shift) > SHIFTED)
     if gap <= TOUCHING or gap - letter_spacing / height <= TIGHT_SPACE:
         return False
     is_word = any(map(str.isalpha, pair)) and (drawn_together or not drawn_next)  # PDFium judges the other gaps well.
