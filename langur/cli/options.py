@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Option
 
 from langur.cli.exits import Exit, exit_on_error
-from langur.cli.output import for_programs
+from langur.cli.output import for_programs, repeated_flags
 from langur.errors import LangurError
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ def takes_settings(*names: str) -> Callable[[Command], Command]:
         @wraps(command)
         def with_flags(**given: Any) -> None:
             chosen = {name: given.pop(name) for name in flags}
+            repeated_flags.set(_to_repeat(chosen))
             with exit_on_error(Exit.USAGE):
                 command(**given, **{name: _settings(search=name == "settings", **chosen) for name in wanted})
 
@@ -88,6 +89,16 @@ def takes_settings(*names: str) -> Callable[[Command], Command]:
         return with_flags
 
     return decorate
+
+
+def _to_repeat(flags: dict[str, Any]) -> tuple[str, ...]:
+    """Return the flags without which a later command finds neither the run nor the user's own code."""
+    words = ["--settings", str(flags["path"])] if flags["path"] else []
+    if store := flags.get("store"):
+        words += ["--store", "URL" if "://" in store else store]  # a URL may hold a password
+    for module in flags.get("imports") or ():
+        words += ["--import", module]
+    return tuple(words)
 
 
 def _settings(path: Path | None, *, search: bool, **flags: Any) -> "Settings":

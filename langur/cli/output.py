@@ -4,6 +4,7 @@ Every command imports this, so Rich and the core are loaded only where they are 
 """
 
 import os
+import shlex
 import sys
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,13 @@ if TYPE_CHECKING:
     from langur.graph.preview import Preview
 
 for_programs: ContextVar[bool] = ContextVar("for_programs", default=False)  # whether there is `--json`
+repeated_flags: ContextVar[tuple[str, ...]] = ContextVar("repeated_flags", default=())  # which no run keeps
 _DIFF_STYLES = {"same": (" ", ""), "removed": ("-", "red"), "added": ("+", "green"), "gap": ("…", "dim")}
+
+
+def next_command(name: str, *arguments: str) -> str:
+    """Spell a command that goes on with a run, with the flags that it needs again."""
+    return shlex.join(["langur", name, *repeated_flags.get(), *arguments])
 
 
 def can_draw() -> bool:

@@ -1,7 +1,6 @@
 """Running an agent for a command, and saying how it ended."""
 
 import math
-import shlex
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 from langur.agent import Langur
 from langur.cli.asking import choose, first_write_is_ahead, hint, say_request, settle_requests
 from langur.cli.exits import Exit, exit_on_error
-from langur.cli.output import complain, for_programs, report, say, say_plan, say_preview
+from langur.cli.output import complain, for_programs, next_command, report, say, say_plan, say_preview
 from langur.cli.progress import ProgressDisplay
 from langur.errors import Conflict, LangurError, LoadError, PlanError, PreviewOutdated
 from langur.graph.caught import CaughtError
@@ -136,7 +135,7 @@ def _run(agent: Langur, progress: ProgressDisplay, *, yes: bool) -> str:
 def _report(agent: Langur, status: str, error: LangurError | None, saved: Path | None) -> Exit:
     result, run, text = agent.result, agent.run_id, None
     usage = result.usage
-    preview = agent.graph.run.preview
+    preview, resume = agent.graph.run.preview, next_command("resume", run)
     figures = count(usage.model_calls, "model call"), count(usage.tokens, "token") if usage.tokens else ""
     spent = ", ".join(filter(None, (*figures, money(usage.cost) if usage.cost else "")))
     if status == "done":
@@ -145,20 +144,20 @@ def _report(agent: Langur, status: str, error: LangurError | None, saved: Path |
         say(f"{result.summary.capitalize()}: {steps}, {spent}. Run {run}.", "yellow" if result.errors else "dim")
         text = result.value
     elif status == "previewed" and preview:
-        say(f"Previewed: {spent}. Nothing was written. To make these writes: langur resume {run}", "dim")
+        say(f"Previewed: {spent}. Nothing was written. To make these writes: {resume}", "dim")
         text = str(preview)
     elif status == "planned":
         say(str(Review.of(agent.graph)))
-        command = f"run {shlex.quote(str(saved))}" if saved else f"resume {run}"
-        say(f"Planned: {spent}. To run it: langur {command}", "dim")
+        command = next_command("run", str(saved)) if saved else resume
+        say(f"Planned: {spent}. To run it: {command}", "dim")
         text = agent.plan
     elif status == "waiting":
         for request in agent.requests:
             say_request(agent, request, f"Waiting ({request.kind} {request.id}): ")
-            say(f"To answer with {hint(request)}: langur answer {run} {request.id} VALUE")
+            say(f"To answer with {hint(request)}: {next_command('answer', run, request.id, 'VALUE')}")
         if result.wake_at:
             say(_sleeping(agent), "yellow")
-            say(f"To go on then: langur resume {run}, or for every such run: langur resume --due")
+            say(f"To go on then: {resume}, or for every such run: {next_command('resume', '--due')}")
     elif error:
         complain(error)
     else:
@@ -166,7 +165,7 @@ def _report(agent: Langur, status: str, error: LangurError | None, saved: Path |
     if saved and status != "planned":
         say(f"Saved to {saved}.", "dim")
     if status in ("failed", "interrupted", "declined") and agent.plan and not isinstance(error, PlanError):
-        say(f"To go on: langur resume {run}{' --dry-run' if isinstance(error, PreviewOutdated) else ''}", "dim")
+        say(f"To go on: {resume}{' --dry-run' if isinstance(error, PreviewOutdated) else ''}", "dim")
     report(outcome(agent, status) | {"error": error and str(error)} if for_programs.get() else None, text)
     if status == "previewed":
         return Exit.FAILED if preview and preview.error else Exit.DONE

@@ -1,6 +1,7 @@
 """Previewing, exporting, checking and evaluating from the command line."""
 
 import json
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -42,6 +43,18 @@ def test_a_dry_run_writes_nothing_and_one_answer_allows_what_it_showed(langur, s
     langur("answer", "last", "yes")
     langur("resume", "last")
     assert list(Path("files").iterdir()) == []
+
+
+def test_the_commands_that_are_printed_work_as_they_stand(langur):
+    Path("my desk.py").write_text(DESK)
+    Path("send.py").write_text('return desk.send("Ada")')
+
+    shown = langur("run", "send.py", "--dry-run", "--import", "my desk.py", "--store", "other.db")
+    resume = shlex.split(shown.stderr.rpartition(": langur ")[2])
+    answer = shlex.split(langur(*resume).stderr.rpartition(": langur ")[2])
+
+    assert resume[:-1] == ["resume", "--store", "other.db", "--import", "my desk.py"]
+    assert langur(*answer[:-1], "yes").stdout == "Sent to Ada\n"
 
 
 def test_an_outdated_preview_says_how_to_go_on(langur, save):

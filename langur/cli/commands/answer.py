@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from langur.cli import options
-from langur.cli.output import report, say
+from langur.cli.output import next_command, report, say
 from langur.errors import LangurError
 
 
@@ -38,5 +38,5 @@ def answer(
     agent.answer(chosen[0].id, value, result=None if result is None else read_result(chosen[0], result), reason=reason)
     if resume:
         raise typer.Exit(run_agent(agent, yes=yes, notify=settings.notify))
-    say(f"Answered. To go on: langur resume {agent.run_id}", "dim")
+    say(f"Answered. To go on: {next_command('resume', agent.run_id)}", "dim")
     report(outcome(agent, agent.result.status))
