@@ -29,7 +29,9 @@ class Work:
 
     def require_task(self) -> None:
         if not self._graph.roots:
-            raise LangurError('This agent has no task. Give it one: Langur("Grade quizzes").')
+            store, run_id = self._state.store, self._state.run_id
+            absent = f", and its store has no run {run_id!r} to continue" if store else ""
+            raise LangurError(f'This agent has no task{absent}. Give it one: Langur("Grade quizzes").')
         require_inputs(self._graph.run)
 
     def give_inputs(self, inputs: Mapping[str, Any], *, settled: bool = False) -> None:

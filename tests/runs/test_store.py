@@ -249,3 +249,8 @@ def test_a_fork_does_not_hang_on_a_store_that_another_thread_uses(tmp_path):
     """
     subprocess.run([sys.executable, "-c", textwrap.dedent(program)], cwd=tmp_path, check=True, timeout=60)
     assert [run.status for run in open_store(tmp_path / "runs.db").runs()] == ["done"] * 30
+
+
+def test_a_mistyped_run_id_is_named(tmp_path):
+    with pytest.raises(LangurError, match="its store has no run 'febuary'"):
+        Langur(store=tmp_path / "runs.db", run_id="febuary").run()
