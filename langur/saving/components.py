@@ -14,7 +14,7 @@ from langur.actions import Action, traits_of
 from langur.connector import Connector
 from langur.data.secret import is_saved_secret
 from langur.data.texts import preview
-from langur.data.values import HIDDEN_TYPES
+from langur.data.values import HIDDEN_TYPES, path_text
 from langur.errors import LangurError
 from langur.llm.credentials import split_secrets
 from langur.system import registry
@@ -117,9 +117,14 @@ class SavedConnector:
             for label, on in self.switches.items():
                 switch = connector.enable if on else connector.disable
                 switch(label)
-        except (LangurError, ValidationError, TypeError) as error:
-            raise LangurError(f"{what}, which cannot be made from its saved settings: {error}") from None
-        return connector
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = f"{first['msg']}{path_text(first['loc'])}"
+        except (LangurError, TypeError) as error:
+            cause = str(error)
+        else:
+            return connector
+        raise LangurError(f"{what}, which cannot be made from its saved settings: {cause}")
 
 
 @dataclass(kw_only=True)
