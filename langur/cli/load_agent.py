@@ -40,7 +40,7 @@ def open_agent(
         agent = open_file(target, settings, named, inputs=inputs, **more)
     else:
         raise LangurError(f"The run in {target} began with other inputs. Add --fresh for a new run of its plan.")
-    require_inputs(agent.graph.run)
+    require_inputs(agent.graph.run, "--input NAME=VALUE")
     return agent
 
 

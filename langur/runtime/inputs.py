@@ -15,7 +15,6 @@ from langur.graph import CognitionGraph
 from langur.graph.events import InputsGiven
 from langur.graph.nodes import Grant, RunState
 from langur.plan.frontend.syntax import input_names
-from langur.system.advice import advice
 
 # The types that a plan file can give its inputs, each with an example.
 INPUT_TYPES: dict[str, Any] = {
@@ -90,9 +89,8 @@ def example_inputs(run: RunState) -> dict[str, Any]:
     return {name: INPUT_TYPES.get(kind) for name, kind in run.input_types.items() if name not in run.inputs}
 
 
-def require_inputs(run: RunState) -> None:
+def require_inputs(run: RunState, way: str = "`inputs`") -> None:
     if missing := ", ".join(f"{name} ({run.input_types[name]})" for name in example_inputs(run)):
-        way = advice(python="inputs=", command="--input NAME=VALUE")
         raise LangurError(f"This plan needs a value for {missing}. Give it with {way}.")
 
 

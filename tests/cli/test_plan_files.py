@@ -84,7 +84,9 @@ def test_a_plan_file_runs_with_typed_inputs(langur):
     export('workspace.write_file("a.txt", inputs.code * inputs.times)', inputs={"code": "x", "times": 1})
 
     lacking = langur("run", "plan.py")
-    assert lacking.exit_code == 2 and "needs a value for code (str), times (int)" in lacking.stderr
+    assert (
+        lacking.exit_code == 2 and "needs a value for code (str), times (int). Give it with --input" in lacking.stderr
+    )
     assert "langur resume" not in lacking.stderr
     assert langur("run", "plan.py", "-i", "code=12", "-i", "times=2", "--confirm").exit_code == 3
     assert not Path("files/a.txt").exists()

@@ -19,7 +19,7 @@ def test_the_server_runs_a_plan_file_with_its_own_connectors_alone(api, tmp_path
 
     assert (run["status"], run["task"]) == ("done", "Leave a note")
     assert ((api.place.folder / "note.txt").read_text(), list(tmp_path.iterdir())) == ("hi", [])
-    assert "needs a value for text" in api.post("/v1/runs", json={"plan": text}).text
+    assert "needs a value for text (str). Give it with `inputs`" in api.post("/v1/runs", json={"plan": text}).text
     assert api.settled(api.start(greedy))["status"] == "failed"
 
 
