@@ -28,7 +28,7 @@ class Result(Generic[ValueT]):
         value: Once it is done, what the plan returned, or a list of those for several tasks. Until then None.
         requests: What a person has yet to settle.
         usage: What its model calls, and its actions with a cost, have used.
-        errors: Every failure that `except` or `optional` caught.
+        errors: Every failure that the plan went on from, as with `except` or `optional`.
         wake_at: When a run that sleeps can go on.
         summary: The status and the errors in a few words, as in "done, 3 of 500 items failed".
     """

@@ -6,6 +6,19 @@ from langur.data.texts import preview
 from langur.errors import LangurError
 
 _MAX_SHOWN = 2000
+# With any other key, it may be a record that is about an error.
+_OF_AN_ERROR = {
+    "error",
+    "error_code",
+    "code",
+    "status",
+    "status_code",
+    "type",
+    "message",
+    "detail",
+    "details",
+    "reason",
+}
 
 
 class ReportedError(LangurError):
@@ -16,20 +29,29 @@ class ReportedError(LangurError):
         self.untrusted = untrusted
 
 
-def reported_error(result: Any, arguments: dict[str, Any]) -> str | None:
-    """Return a result as text if it can only mean that the call failed. One that repeats an argument does not."""
-    message: Any
+def error_sign(result: Any) -> str | None:
+    """Return the key, or the first word, by which a result can only mean that its call failed."""
     match result:
-        case {"ok": False} | {"success": False}:
-            message = result
+        case {"ok": False}:
+            return "ok"
+        case {"success": False}:
+            return "success"
+        case {"status": "error"}:
+            return "status"
         case {"exit_code": int(code)} if code:
-            message = result
-        case {"error": message} if message and len(result) == 1:
-            pass
-        case str(message) if message[:6].lower() == "error:":
-            pass
-        case _:
-            return None
-    if any(given in (result, message) for given in arguments.values()):
+            return "exit_code"
+        case {"error": message} if message and result.keys() <= _OF_AN_ERROR:
+            return "error"
+        case str() if result[:6].lower() == "error:":
+            return "error"
+    return None
+
+
+def reported_error(result: Any, arguments: dict[str, Any]) -> str | None:
+    """Return a result as text if it reports a failure. One that only repeats an argument does not."""
+    if (sign := error_sign(result)) is None:
         return None
-    return preview(message, _MAX_SHOWN)
+    said = result[sign] if sign in ("error", "status") and isinstance(result, dict) else result
+    if any(given in (result, said) for given in arguments.values()):
+        return None
+    return preview(said if isinstance(result, dict) and len(result) == 1 else result, _MAX_SHOWN)

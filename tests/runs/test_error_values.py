@@ -11,6 +11,8 @@ ERRORS = [
     {"error": "sold out"},
     {"ok": False, "why": "sold out"},
     {"success": False, "message": "sold out"},
+    {"error": "sold out", "code": 7},
+    {"status": "error", "message": "sold out"},
     {"exit_code": 2, "stderr": "sold out"},
 ]
 
@@ -61,6 +63,23 @@ def test_it_is_retried_only_if_that_is_safe(idempotent, left):
     tool = Action.from_schema("book", {}, lambda _: replies.pop(0), retries=1, idempotent=idempotent)
     result = Langur(plan="optional(book())").use(tool).run()
     assert len(replies) == len(result.errors) == left
+
+
+@pytest.mark.parametrize("result", [*ERRORS[:-1], "Error: sold out"])
+def test_an_error_that_the_plan_keeps_and_never_looks_for_is_reported(result):
+    agent = Langur(plan="return len([book(n) for n in range(3)])").use(tool := book(result))
+    assert agent.run().summary == "done, 3 errors were caught"
+    errors = Langur.from_json(agent.to_json(), use=[tool]).result.errors
+    assert [(one.arguments, "sold out" in one.message) for one in errors] == [({"what": n}, True) for n in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("result", "look"),
+    [({"error": "full"}, "'error' in r"), ({"ok": False}, "not r.ok"), ("Error: full", "r.startswith('Error:')")],
+)
+def test_an_error_that_the_plan_looks_for_is_its_own_affair(result, look):
+    outcome = Langur(plan=f"r = book('seat')\nreturn {look}").use(book(result)).run()
+    assert (outcome.value, outcome.errors) == (True, [])
 
 
 def test_an_untrusted_error_stays_untrusted():
