@@ -352,3 +352,11 @@ def test_columns_give_the_header_even_with_no_rows(workspace, root):
     assert [(root / name).read_text() for name in ("none.csv", "some.csv")] == ["b,a\n", "b,a\n2,1\n"]
     with pytest.raises(NotDone, match="do not fit the rows' keys"):
         workspace.write_table("typo.csv", [{"total": 1}], columns=["Total"])
+
+
+@pytest.mark.parametrize("footer", ["End of statement", "Exported on 2027-01-31.", "Page 1 of 1", "END"])
+@pytest.mark.parametrize("end", ["Total,,30.00\n\n{}\n", "Total,,30.00\n{}\n", "Total,,30.00\n,,\n{},,\n", "\n{}\n"])
+def test_a_lone_line_after_the_total_or_a_gap_is_no_row(workspace, put, footer, end):
+    put("a.csv", "Ref,Member,Amount\nP1,Ann,10.00\nP2,Bo,20.00\n" + end.format(footer))
+    rows = workspace.read_table("a.csv", {"ref": "text", "amount": "number"})
+    assert rows == [{"ref": "P1", "amount": 10}, {"ref": "P2", "amount": 20}]

@@ -9,12 +9,13 @@ from langur.connectors.workspace.dates import read_date
 from langur.connectors.workspace.numbers import read_number
 from langur.connectors.workspace.sheet import Cell, Row, Sheet
 from langur.connectors.workspace.text import tidy
+from langur.connectors.workspace.totals import total_label_of
 from langur.errors import did_you_mean
 
 HEADER_WITHIN = 50
 YEAR = re.compile(r"(19|20)\d\d")  # as likely to be a column's name as a value
 RULER = re.compile(r"[-=*_:]{3,}")
-NOTE = re.compile(r"(\S+\s+){4}|[^:]*:\s|\(.*\)$")  # a sentence, "Exported by: Ann", or "(2 rows affected)"
+NOTE = re.compile(r"(\S+\s+){2}|[^:]*:\s|\(.*\)$")  # a phrase, "Exported by: Ann", or "(2 rows affected)"
 FOOTNOTE = re.compile(
     r"(?i:(foot)?notes?|sources?|hinweis|anmerkung|quelle|remarque|nota|fuente|fonte|bron|注|备注)\s*\d*\s*[:：]\s*\S"
 )
@@ -121,9 +122,14 @@ def _figure(cell: Cell) -> str | None:
     return "date" if any(read_date(text)) else None
 
 
+def _is_lone(row: Row) -> bool:
+    """Tell whether only the first cell is filled."""
+    return row[0] != "" and row.count("") == len(row) - 1
+
+
 def _is_footnote(row: Row) -> bool:
     """Tell whether a row is one cell that says that it is a note."""
-    return row.count("") == len(row) - 1 and FOOTNOTE.match(str(row[0])) is not None
+    return _is_lone(row) and FOOTNOTE.match(str(row[0])) is not None
 
 
 def _data(sheet: Sheet, header: Row, rows: Iterable[Numbered]) -> Iterator[Numbered]:
@@ -136,12 +142,24 @@ def _data(sheet: Sheet, header: Row, rows: Iterable[Numbered]) -> Iterator[Numbe
             return True
         return width > 1 and filled(row) == row[:1] and bool(above) and (above[0] == "" or bool(_figure(above[0])))
 
+    def is_under_a_total(row: Row) -> bool:
+        return width > 1 and _is_lone(row) and total_label_of(above) is not None and len(filled(above)) > 1
+
+    def is_a_note(row: Row) -> bool:
+        """Judge a row that may be one, and that no data follows."""
+        if not _is_lone(row):
+            return False
+        # Words cannot be a value under dates or numbers, nor a row that lacks two separators.
+        is_out_of_place = bool(above) and (width > 2 * len(row) or bool(_figure(above[0]))) and not _figure(row[0])
+        return is_out_of_place or is_under_a_total(row) or NOTE.match(str(row[0])) is not None
+
     for number, row in rows:
         after_gap = number > last + 1
         starts_footnote = _is_footnote(row) and len(filled(above)) > 1
         continues_footnote = bool(held) and _is_footnote(held[-1][0][1]) and filled(row) == row[:1]
-        if starts_footnote or continues_footnote or ((held or after_gap) and may_be_a_note(row)):
-            if after_gap or starts_footnote:
+        is_apart = ((held or after_gap) and may_be_a_note(row)) or is_under_a_total(row)
+        if starts_footnote or continues_footnote or is_apart:
+            if after_gap or starts_footnote or not held:
                 held.append([])
             held[-1].append((number, row))
         # Under a title of its own, it starts another table, whose rows must not pass for more of this one.
@@ -152,6 +170,6 @@ def _data(sheet: Sheet, header: Row, rows: Iterable[Numbered]) -> Iterator[Numbe
             yield number, (above := row)
         last = number
     for paragraph in held:
-        if any(_is_footnote(row) or (filled(row) == row[:1] and NOTE.match(str(row[0]))) for _, row in paragraph):
+        if any(_is_footnote(row) or is_a_note(row) for _, row in paragraph):
             return
         yield from paragraph
