@@ -325,3 +325,10 @@ def test_totals_stay_true_through_any_changes(workspace, root, ledger, seed):
         found = opened(root)
         assert [cell.value for cell in found["Summary"]["A"][:3]] == [sum(amounts), len(amounts), sum(amounts)]
         assert found["Ledger"].cell(3 + len(amounts), 4).value == sum(amounts)
+
+
+def test_a_misspelt_key_gets_the_columns_of_each_sheet(workspace, book):
+    with book(["item", "amount"], ["Rent", 900]) as (made, _):
+        made.add_worksheet("Rates").write_row(0, 0, ["currency", "rate"])
+    with pytest.raises(NotDone, match=r"no sheet with the columns \['amt'\].*'Ledger': \['item', 'amount'\]"):
+        workspace.append_rows("books.xlsx", [{"amt": 1}])

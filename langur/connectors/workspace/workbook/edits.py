@@ -175,7 +175,11 @@ def _sheet_with(book: Book, names: Sequence[str]) -> Worksheet:
     sheets = [Worksheet(book, entry) for entry in book.worksheets if entry.visible]
     if len(sheets) == 1:
         return sheets[0]
-    fitting = [sheet for sheet in sheets if (header := find_header(sheet, names)) and not header.missing(names)]
+    headers = {sheet.name: header for sheet in sheets if (header := find_header(sheet, names))}
+    fitting = [sheet for sheet in sheets if sheet.name in headers and not headers[sheet.name].missing(names)]
+    if not fitting and headers:
+        columns = {name: list(header.names.values())[:50] for name, header in headers.items()}
+        raise ValueError(f"has no sheet with the columns {list(names[:50])}. Its sheets have {columns}.")
     if len(fitting) != 1:
         which = [sheet.name for sheet in fitting or sheets]
         raise ValueError(f"{'each' if fitting else 'none'} of {which} has the columns {list(names)[:50]}. Pass sheet=.")
