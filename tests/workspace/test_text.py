@@ -116,3 +116,13 @@ def test_a_log_full_of_colour_codes_is_text(workspace, put):
     log = "\x1b[1;32mok\x1b[0m \x1b[31mcafé\x1b(B\x1b[m\n" * 50
     workspace.edit_file(put("run.log", log + "end"), "end", "done")
     assert workspace.read_file("run.log") == log + "done"
+
+
+@pytest.mark.parametrize("text", ["Member;Amount\nHélène;1,50 €\nMüller;1,50 €\n", "name,n\nÅsa,1\nHélène,2\n"])
+def test_western_names_that_fit_another_code_page_are_not_guessed(workspace, root, put, text):
+    put("a.csv", text.encode("cp1252"))
+    with pytest.raises(NotDone, match=r"two ways: '(Hélène;|Åsa,).*code_page to \"cp1252\" or"):
+        workspace.read_file("a.csv")
+    with pytest.raises(NotDone, match=r"a\.csv: .*two ways"):
+        workspace.search_files("Hélène")
+    assert Workspace(path=root, code_page="cp1252").read_file("a.csv") == text
