@@ -10,6 +10,7 @@ from typing import Any
 
 from benchmarks.breadth import outside, runs, surfaces
 from benchmarks.breadth.case import Case, Trial
+from langur.runtime.programs import _shared_slot
 
 CASES = {case.name: case for case in [*runs.CASES, *surfaces.CASES, *outside.CASES]}
 MEMORY = "Peak memory"
@@ -32,6 +33,7 @@ def measure(name: str, sizes: list[int], repeats: int) -> list[dict[str, Any]]:
 
 
 def _trial(case: Case, n: int) -> dict[str, Any]:
+    _shared_slot.cache_clear()  # or only the first trial would compile its plan
     with TemporaryDirectory() as folder:
         case.run(trial := Trial(n, Path(folder)))
     return {"case": case.name, "n": n, "seconds": trial.seconds, "cpu": trial.cpu}
