@@ -320,7 +320,7 @@ class Langur(Generic[ValueT]):
     def stateful_connectors(self) -> list[Connector]:
         """The connectors that this run has called and that are not `stateless`. A later process starts them anew."""
         called = {step.action.partition(".")[0] for step in self.graph.steps() if step.started}
-        called |= {step.action.partition(".")[0] for task in self.graph.tasks() for step in task.earlier.values()}
+        called |= {step.action.partition(".")[0] for step in self.graph.earlier_steps()}
         return [one for one in self._state.components.connectors if not one.stateless and plan_name(one.name) in called]
 
     @property

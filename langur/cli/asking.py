@@ -24,7 +24,7 @@ _SPEAKING = ("ask", "terminal.input", "terminal.output")
 def first_write_is_ahead(graph: CognitionGraph) -> bool:
     """Say whether the plan may write and has not yet. A subtask that may write changes nothing just by starting."""
     writes = [step for step in graph.steps() if step.effect == "write" and step.action not in _SPEAKING]
-    earlier = [step for task in graph.tasks() for step in task.earlier.values() if step.effect == "write"]
+    earlier = [step for step in graph.earlier_steps() if step.effect == "write"]
     return bool(writes) and not any(step.started and step.action != "subtask" for step in writes + earlier)
 
 

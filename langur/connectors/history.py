@@ -7,7 +7,7 @@ from langur.system.step import current_step
 
 def every_step(graph: CognitionGraph) -> list[Step]:
     """Return the steps of the run's plans, and of those that repairs have replaced."""
-    return [*graph.steps(), *(step for task in graph.tasks() for step in task.earlier.values())]
+    return [*graph.steps(), *graph.earlier_steps()]
 
 
 def record(name: str, text: str) -> None:

@@ -83,6 +83,10 @@ class CognitionGraph(DiGraph):
         """
         return [node for node in list(self.parts(task) if task else self.by_id.values()) if isinstance(node, Step)]
 
+    def earlier_steps(self) -> list[Step]:
+        """List the steps of former plans that no step of a present one has taken the place of."""
+        return [step for task in self._tasks.values() for step in task.earlier.values()]
+
     def subtask(self, step: str) -> TaskNode | None:
         return self._tasks.get(f"task:{step}")
 

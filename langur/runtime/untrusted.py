@@ -55,9 +55,8 @@ class UntrustedIndex:
     def update(self) -> None:
         """Call it before reading the index."""
         if self._unseen is None:
-            tasks = list(self._graph.tasks())
-            self.trusted.update(call for task in tasks for call in task.trusted_calls)
-            steps = [*(step for task in tasks for step in task.earlier.values()), *self._graph.steps()]
+            self.trusted.update(call for task in self._graph.tasks() for call in task.trusted_calls)
+            steps = [*self._graph.earlier_steps(), *self._graph.steps()]
             self._unseen = [step for step in steps if step.state == "done"]
         while self._unseen:
             self._note(self._unseen.pop())

@@ -36,10 +36,7 @@ class Attempts:
         self._abandoned, self._redactor = run.cache.abandoned_attempts, current_redactor()
         # The steps of a repaired plan have other ids, so all of them wait for the writes of a former one.
         self.orphans = [
-            step.id
-            for task in run.graph.tasks()
-            for step in task.earlier.values()
-            if step.effect == "write" and step.id in self._abandoned
+            step.id for step in run.graph.earlier_steps() if step.effect == "write" and step.id in self._abandoned
         ]
 
     async def wait_for_abandoned(self, step: str) -> None:
