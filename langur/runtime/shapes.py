@@ -95,6 +95,8 @@ class ResultShapes:
         shapes = {}
         for name, action in actions.items():
             results = self._of(name, action)
+            if not results.samples:
+                continue
             if results.is_news(shape := results.sampled()) and results.stored | shape != results.stored:
                 shapes[name] = shape
         return shapes

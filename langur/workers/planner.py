@@ -20,9 +20,14 @@ from langur.workers.model_calls import call_model, collect_overviews
 async def plan_prompt(run: Run, task: TaskNode) -> PlanPrompt:
     catalog = run.plans.catalog_of(task)
     actions = catalog.stubs(f"{task.goal_in_context}\n{task.plan or ''}")
-    prompt = PlanPrompt(task=task.goal, actions=actions, models=run.models.choices, assumptions=task.assumptions or [])
-    prompt = replace(prompt, action_names=list(catalog.actions))
-    prompt = replace(prompt, shapes=write_shapes(run.shapes.known(catalog.shown_in(actions))))
+    prompt = PlanPrompt(
+        task=task.goal,
+        actions=actions,
+        action_names=list(catalog.actions),
+        shapes=write_shapes(run.shapes.known(catalog.shown_in(actions))),
+        models=run.models.choices,
+        assumptions=task.assumptions or [],
+    )
     if task.step:  # no date and no overview, so that the same data gets the same plan another day
         *_, root = run.graph.lineage(task)
         returns = describe(task.returns) if task.returns else "str"
