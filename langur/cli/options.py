@@ -43,7 +43,13 @@ Json = Annotated[bool, Option("--json", callback=_note_json, help="Print JSON, f
 
 _FLAGS = {
     "workspace": _one(str, "FOLDER", "The folder that the plan may read and write.", "--workspace", "-w"),
-    "model": _one(str, "PROVIDER/MODEL", "The model, or `local`, in place of LANGUR_MODEL.", "--model", "-m"),
+    "model": _one(
+        str,
+        "PROVIDER/MODEL",
+        "The model, in place of LANGUR_MODEL. `local` runs a small one; one such got 3 of 5 tiny jobs right.",
+        "--model",
+        "-m",
+    ),
     "models": _one(str, "PROVIDER/MODEL", "The model for think steps, if not the one that plans.", "--think-model"),
     "batch_api": _one(bool, "", "Send think steps to the provider's half-price batch service.", "--batch-api"),
     "connectors": _one(list[str], "CONNECTOR", "Such as web, sql=URL or openapi=SPEC. May be repeated.", "--use", "-u"),
