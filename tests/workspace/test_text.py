@@ -118,11 +118,14 @@ def test_a_log_full_of_colour_codes_is_text(workspace, put):
     assert workspace.read_file("run.log") == log + "done"
 
 
-@pytest.mark.parametrize("text", ["Member;Amount\nHélène;1,50 €\nMüller;1,50 €\n", "name,n\nÅsa,1\nHélène,2\n"])
-def test_western_names_that_fit_another_code_page_are_not_guessed(workspace, root, put, text):
-    put("a.csv", text.encode("cp1252"))
-    with pytest.raises(NotDone, match=r"two ways: '(Hélène;|Åsa,).*code_page to \"cp1252\" or"):
-        workspace.read_file("a.csv")
-    with pytest.raises(NotDone, match=r"a\.csv: .*two ways"):
-        workspace.search_files("Hélène")
-    assert Workspace(path=root, code_page="cp1252").read_file("a.csv") == text
+@pytest.mark.parametrize(
+    ("rows", "encoding"),
+    [
+        ("Chloé Lefèvre;Orléans\nNoël Bègue;Besançon\nZoé Rivière;Nîmes\n", "mac-roman"),
+        ("Jürgen Möller;Görlitz\nBärbel Süß;Würzburg\n", "mac-roman"),
+        ("Şükrü Yılmaz;Muğla\nGül Çelik;Aydın\n", "cp1254"),
+        ("Jiří Dvořák;Plzeň\nŠárka Němcová;Třebíč\n", "cp1250"),
+    ],
+)
+def test_a_short_list_of_names_keeps_its_letters(workspace, put, rows, encoding):
+    assert workspace.read_file(put("a.csv", f"Name;City\n{rows}".encode(encoding))) == f"Name;City\n{rows}"

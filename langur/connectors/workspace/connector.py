@@ -297,8 +297,6 @@ class Workspace(Connector):
         try:
             content = Content.of(path, folder.read(path), self.code_page)
             lines = content.text(raw=content.suffix in HTML).split("\n")
-        except text.DoubtfulEncoding as error:
-            raise NotDone(f"{path}: {error}", untrusted=folder.is_marked(path)) from error
         except (OSError, ValueError):
             return  # Pictures and the like lie among the files of most folders.
         for number, line in enumerate(lines, 1):
