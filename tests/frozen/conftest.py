@@ -1,25 +1,35 @@
 """What a release stored must open whole in every later one. Never make these samples again: add new ones.
 
-The folder 801da98 holds what that commit wrote. Only absolute paths were replaced afterwards. These tests use the names
+Each folder holds what its commit wrote. Only absolute paths were replaced afterwards. These tests use the names
 that the docs show, and no wording of a message, so they should pass unchanged whatever is moved or renamed inside.
 """
 
+import json
 import runpy
 import shutil
 import time
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+
+from langur import Langur
+from langur.store import open_store
 
 HERE = Path(__file__).parent
 SOON_AFTER = 1_798_895_400  # a few minutes after the samples were made
 
 
 @pytest.fixture
-def samples(tmp_path, monkeypatch):
-    """A copy of what the release 801da98 stored, as the user's own files."""
+def commit():
+    return "801da98"
+
+
+@pytest.fixture
+def samples(commit, tmp_path, monkeypatch):
+    """A copy of what the commit stored, as the user's own files."""
     monkeypatch.setenv("LANGUR_SEAL_KEY", "frozen")
-    return shutil.copytree(HERE / "801da98", tmp_path / "samples")
+    return shutil.copytree(HERE / commit, tmp_path / "samples")
 
 
 @pytest.fixture
@@ -52,3 +62,42 @@ def postgres(samples):
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute((samples / "postgres.sql").read_text("utf-8"))
     return url
+
+
+@pytest.fixture(params=["file", "store"])
+def reopen(request, samples):
+    with ExitStack() as stores:
+
+        def load(name, **options):
+            if request.param == "file":
+                return Langur.load(samples / f"agents/{name}.json", interactive=False, **options)
+            store = stores.enter_context(closing(open_store(samples / "runs.db")))
+            return Langur(store=store, run_id=name, interactive=False, **options)
+
+        yield load
+
+
+@pytest.fixture
+def then_and_now(samples, reopen):
+    """A run's saved file, and the same fields of what it saves once it has been opened."""
+
+    def both(name):
+        then = json.loads((samples / f"agents/{name}.json").read_bytes())
+        now = json.loads(reopen(name).to_json())
+        for document in (then, now):
+            document["edges"] = sorted(document.get("edges", []))
+        if name == "foreign":
+            del then["run"]["id"]  # someone else's file never names its run
+        then = {part: then.get(part) for part in ("tasks", "options", "run", "nodes", "edges", "special", "blobs")}
+        return then, cut_to({part: now.get(part) for part in then}, then)
+
+    return both
+
+
+def cut_to(now, then):
+    """`now` without the fields that `then` lacks, since a later release may add some."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: cut_to(now[key], then[key]) for key in then if key in now}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(cut_to, now, then))
+    return now

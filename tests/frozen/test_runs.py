@@ -1,7 +1,6 @@
 """A run that a release stopped goes on from where it stood, from its saved file and from its store."""
 
-import json
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 
@@ -29,43 +28,14 @@ STATUSES = {
 }
 
 
-@pytest.fixture(params=["file", "store"])
-def reopen(request, samples):
-    with ExitStack() as stores:
-
-        def load(name, **options):
-            if request.param == "file":
-                return Langur.load(samples / f"agents/{name}.json", interactive=False, **options)
-            store = stores.enter_context(closing(open_store(samples / "runs.db")))
-            return Langur(store=store, run_id=name, interactive=False, **options)
-
-        yield load
-
-
 def posted(*names):
     return [f"posted to {name}" for name in names]
 
 
-def cut_to(now, then):
-    """`now` without the fields that `then` lacks, since a later release may add some."""
-    if isinstance(now, dict) and isinstance(then, dict):
-        return {key: cut_to(now[key], then[key]) for key in then if key in now}
-    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
-        return list(map(cut_to, now, then))
-    return now
-
-
 @pytest.mark.parametrize("name", STATUSES)
-def test_nothing_of_a_run_is_lost(name, reopen, samples):
-    then = json.loads((samples / f"agents/{name}.json").read_bytes())
-    now = json.loads(reopen(name).to_json())
-
-    for document in (then, now):
-        document["edges"] = sorted(document.get("edges", []))
-    if name == "foreign":
-        del then["run"]["id"]  # someone else's file never names its run
-    for part in ("tasks", "options", "run", "nodes", "edges", "special", "blobs"):
-        assert cut_to(now.get(part), then.get(part)) == then.get(part)
+def test_nothing_of_a_run_is_lost(name, then_and_now):
+    then, now = then_and_now(name)
+    assert now == then
 
 
 def test_a_store_lists_its_runs(samples):
