@@ -1,13 +1,11 @@
 """Telling a record, whose keys are field names, from a mapping, whose keys are data. In doubt, it is a mapping."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 from importlib.resources import files
-from types import NoneType
 from typing import Any
 
 from langur.data.texts import words_in
@@ -51,14 +49,8 @@ class KeyEvidence:
         return 2 * familiar >= len(value) if kinds == {str} else 2 * familiar > len(value)
 
     def data_keys(self, record: Mapping[str, Any]) -> list[str]:
-        """Find the keys of a record that may be data all the same, as in a table with a column for each person.
-
-        They have no known word, and either start with a capital or hold the same kind of value as another such key.
-        """
-        strange = {key: _kind(item) for key, item in record.items() if self._is_strange(key)}
-        times = Counter(strange.values())
-        has_gap = len(strange) > 1 and NoneType in times
-        return [key for key, kind in strange.items() if key[0].isupper() or times[kind] > 1 or has_gap]
+        """Find the keys of a record that have no known word. They may be data, as a column for each person is."""
+        return list(filter(self._is_strange, record))
 
     def _is_strange(self, key: str) -> bool:
         return not (self._is_familiar(key) or any(map(self._is_known, stems_in(key))))

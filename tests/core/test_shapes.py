@@ -66,6 +66,8 @@ def shape_files():
         ([{"Month": "May", "Ann": 1}], '{"Month": str, "<other keys>": int}'),
         ([{"day": 1, "ann_lee": "late", "bo_wu": None}], '{"day": int, "<other keys>": str | None}'),
         ([{"ann": 3, "bo": "absent"}], "dict[str, int | str]"),
+        ([[{"month": "May", "ann": 1}] * 2], 'list[{"month": str, "<other keys>": int}]'),
+        ([{"id": 1, "ann": 2.5, "bo": "away"}], '{"id": int, "<other keys>": float | str}'),
         ([{"id": 1, "ebitda": 2.5, "isin": "X"}], '{"ebitda": float, "id": int, "isin": str}'),
         ([{7: "a"}], "dict[int, str]"),
         ([{"ann_lee": {"age": 3, "pet": "cat"}}], 'dict[str, {"age": int, "pet": str}]'),
@@ -200,3 +202,8 @@ def test_an_example_is_shown_before_any_call():
     assert "Example result: {'id': '#W1', 'paid': True}" in next_prompt(order).actions
     with pytest.raises(LangurError, match="example of 'fetch'"):
         tool(example=object())
+
+
+def test_an_unusual_field_is_shown_if_the_action_names_it():
+    shapes = learnt({"id": 1, "albedo": 0.3, "ann": True}, description="Gives the albedo.")
+    assert shapes == 'fetch -> {"albedo": float, "id": int, "<other keys>": bool}'
