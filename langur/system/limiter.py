@@ -24,10 +24,11 @@ _JITTER = 0.015  # seconds by which a call may start late without moving the oth
 _MARGIN = 1.02  # so that jitter does not put one call too many into a window
 _HEADROOM = 1.05  # the same, for a rate that is only estimated
 _UNITS = {
-    **dict.fromkeys(["s", "sec", "second"], 1),
-    **dict.fromkeys(["m", "min", "minute"], 60),
-    **dict.fromkeys(["h", "hour"], 3600),
-    **dict.fromkeys(["d", "day"], 86400),
+    "ms": 0.001,
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
+    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600),
+    **dict.fromkeys(["d", "day", "days"], 86400),
 }
 
 
@@ -38,7 +39,7 @@ class Rate(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Rate":
         """Read a rate such as `20/s`, `100/min` or `5/10s`."""
-        found = re.fullmatch(r"(\d+) */ *(\d+(?:\.\d+)?)? *([a-z]+?)s?", str(text).strip().lower())
+        found = re.fullmatch(r"(\d+) */ *(\d+(?:\.\d+)?)? *([a-z]+)", str(text).strip().lower())
         if not found or found[3] not in _UNITS or not int(found[1]) or not float(found[2] or 1):
             raise LangurError(f"rate={text!r} is not a rate. Write it like '20/s', '100/min' or '5/10s'.")
         return cls(int(found[1]), float(found[2] or 1) * _UNITS[found[3]])

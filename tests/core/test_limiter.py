@@ -189,6 +189,13 @@ def test_no_more_calls_are_under_way_than_allowed_and_a_cancelled_one_frees_its_
     assert (max(most), most[-2], len(most)) == (3, 3, 11)
 
 
+@pytest.mark.parametrize(
+    ("text", "rate"), [("1/100ms", (1, 0.1)), ("5 / 10 Seconds", (5, 10)), ("100/min", (100, 60)), ("9/2h", (9, 7200))]
+)
+def test_a_rate_is_read_in_its_own_unit(text, rate):
+    assert Rate.parse(text) == rate
+
+
 @pytest.mark.parametrize("text", ["fast", "0/s", "5/0s", "5/fortnight"])
 def test_a_rate_that_cannot_be_read_is_refused(text):
     with pytest.raises(LangurError, match="is not a rate"):
