@@ -1,3 +1,6 @@
+from email.message import EmailMessage
+
+
 def test_the_overview_shows_a_few_of_each_kind_with_samples(workspace, put):
     put("rubric.txt", "One point\neach.")
     for n in range(12):
@@ -16,6 +19,18 @@ def test_the_overview_shows_a_few_of_each_kind_with_samples(workspace, put):
         "in/02.csv",
         "... 12 files in all like in/*.csv",
     ]
+
+
+def test_an_email_shows_the_columns_of_attached_tables_and_no_row(workspace, put):
+    message = EmailMessage()
+    message["Subject"] = "May"
+    message.set_content("Private words")
+    message.add_attachment(b"damaged", maintype="application", subtype="octet-stream", filename="old.xlsx")
+    message.add_attachment("Bills\nvendor;total\nAcme;12,50\n", subtype="csv", filename="bills.CSV")
+    put("may.eml", message.as_bytes())
+    _, fields, *tables = workspace.overview().splitlines()
+    assert '"subject": "May", "body": "..."' in fields
+    assert tables == ['    attachment "bills.CSV", columns ["vendor", "total"]']
 
 
 def test_the_overview_is_bounded_and_keeps_the_top_of_the_tree(workspace, put):

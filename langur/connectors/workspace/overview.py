@@ -120,12 +120,22 @@ def _sample(folder: Folder, path: str, code_page: str | None) -> list[str]:
         if content.suffix in TABLES:
             return [line for sheet in content.sheets()[:OF_MANY] for line in _table_sample(sheet)]
         if content.suffix == ".eml":
-            return [_quoted(mask(content.json() | {"body": "..."}), 400)]
+            return list(_mail_sample(content))
         text = content.text()
         if content.suffix == ".pdf":  # The spaces that keep its layout would fill the sample.
             text = re.sub(" {3,}", "  ", text)
         return [_quoted(mask_text(text[:1_000], 10_000), 240)]
     return []
+
+
+def _mail_sample(mail: Content) -> Iterator[str]:
+    """Yield the headers, and the columns of attached tables. The body and the rows, a stranger's words, stay out."""
+    fields = mail.json()
+    yield _quoted(mask(fields | {"body": "..."}), 400)
+    for name in [name for name in fields["attachments"] if suffix_of(name) in TABLES][:OF_MANY]:
+        with suppress(ValueError):
+            for sheet in mail.attachment(name).sample(SAMPLE_BYTES).sheets()[:OF_MANY]:
+                yield from (f"attachment {_quoted(name, 80)}, {line}" for line in islice(_table_sample(sheet), 1))
 
 
 def _table_sample(sheet: Sheet) -> Iterator[str]:
