@@ -95,10 +95,18 @@ def test_a_table_with_no_header_keeps_its_first_row(workspace, put):
 @pytest.mark.parametrize(
     ("text", "count"),
     [
-        ("task,done\nShop,x\n\nCall the plumber about the sink,\n", 2),
-        ("name,city,note\nAnn,Leeds,x\n\nBo,York\n\nBy: Ann\n", 2),
+        ("task,done\nShop,x\nCook,\nCall the plumber about the sink,\n", 3),
+        ("name,city,note\nAnn,Leeds,x\n\nBo,York,y\n\nBy: Ann\n", 2),
+        ("name,city\nAnn,Leeds\nBo Lee,\n", 2),
+        ("name,city,phone\nAnn,Leeds,1\nMaria de la Cruz,,\n", 2),
+        ("name,city,phone\nAnn,Leeds,1\nCreated by Nature\n", 2),
+        ("name,city,phone\nAnn,Leeds,1\n\nBo,York,\n", 2),
+        ("day,n\n2026-01-01,1\nto be decided,\n", 2),
+        ("name,city\n\nAnn,Leeds\n\nBo,York\n\nCy,\n", 3),
+        ("item,price\nPens,2\nPrinted on 80g paper,3\n", 2),
+        ("event,by\nSent,Ann\nPrinted on 3 May,Bo\n", 2),
+        ("name,city\n,\nExported by Ann on 3 May,\n", 0),
         ("name,city\nAnn,Leeds\n\nA long name for a firm\n\nBo,York\n", 3),
-        ("task,done\nShop,\nNote: call Ann,\n", 2),
         ("task,done\nShop,x\nNote: call Ann,\nCook,x\n", 3),
         ("task\nShop\n\nCall the plumber about the sink\n", 2),
         ("day,n\n2026-01-01,1\n,\nPrinted on the last of January,\n", 1),
@@ -106,6 +114,52 @@ def test_a_table_with_no_header_keeps_its_first_row(workspace, put):
 )
 def test_a_row_after_a_gap_is_a_note_only_where_it_cannot_be_data(workspace, put, text, count):
     assert len(workspace.read_table(put("a.csv", text))) == count
+
+
+BILLS = [["vendor", "city", "total"], ["Acme", "Leeds", "10"], ["Bolt", "York", "25"]]
+
+
+@pytest.mark.parametrize("gap", [[], [["", "", ""]]])
+@pytest.mark.parametrize(
+    "footer",
+    [
+        ["Exported by Ann on 3 May", "", ""],
+        ["Report generated 2026-05-03 10:00", "", ""],
+        ["Erstellt am 3. März", "", ""],
+        ["", "", "Page 1 of 1"],
+        ["(2 rows)", "", ""],
+    ],
+)
+def test_a_footer_under_a_column_of_text_is_no_row(workspace, put, table, gap, footer):
+    table(*BILLS, *gap, footer)
+    for path in ("books.xlsx", put("a.csv", "\n".join(map(",".join, [*BILLS, *gap, footer])))):
+        assert [list(row.values()) for row in workspace.read_table(path)] == BILLS[1:]
+        assert workspace.read_table(path, {"total": "number"}) == [{"total": 10}, {"total": 25}]
+
+
+@pytest.mark.parametrize(
+    ("kept", "doubtful"),
+    [
+        ("", "\nMary Ann Smith"),
+        ("", "Exported by Ann on 3 May, 2026,"),
+        ("", ",,\nConfidential,,"),
+        ("", ",,\nChecked by:,Ann,"),
+        ("", "\nCole,Hull\nBy: Ann"),
+        ("Cole,,\n", "Note: call Ann,,"),
+        ("Cole,,\n", "Printed on 3 May,,"),
+        ("Printed on 1 May,Hull,3\n", "Printed on 3 May,,"),
+        ("1001,Hull,3\n", ",,\nA-17,,"),
+        ("", "Source: the ledger,,\nCole,,"),
+    ],
+)
+@pytest.mark.parametrize("columns", [None, {"vendor": "text"}])
+def test_a_last_line_that_may_be_data_or_a_note_is_a_question(workspace, put, kept, doubtful, columns):
+    put("a.csv", "".join(",".join(row) + "\n" for row in BILLS) + kept + doubtful)
+    with pytest.raises(NotDone, match=r"row \d, '.+', lacks cells .* may be data or a note.* doubtful_totals="):
+        workspace.read_table("a.csv", columns)
+    count = 2 + kept.count("\n")
+    assert len(workspace.read_table("a.csv", columns, doubtful_totals="drop")) == count
+    assert len(workspace.read_table("a.csv", columns, doubtful_totals="keep")) == count + 1
 
 
 def column(workspace, put, kind, *cells):
@@ -124,6 +178,7 @@ def column(workspace, put, kind, *cells):
         ("number", ["12345678901234567891"], [12345678901234567891]),
         ("number", ["12.-", "7.--", "3.50-", "\u200e-1.5"], [12, 7, -3.5, -1.5]),
         ("number", ["1 234,50 руб.", "-   руб.", "--", "\\N"], [1234.5, None, None, None]),
+        ("number", ["US $5.50", "-US $7"], [5.5, -7]),
         ("number_comma", ["1.234"], [1234]),
         ("number_point", ["1.234"], [1.234]),
         ("date", ["01/02/2024", "13/02/2024"], ["2024-02-01", "2024-02-13"]),
@@ -305,6 +360,10 @@ def amounts(workspace, put, rows, **options):
         (",Shell,5000 / ,Aral,5000 / ,Total,10009 / ,BP,20", [5000, 5000, 10009, 20]),
         (",a,33.33 / ,b,33.33 / ,c,33.33 / ,Total,100.00", [33.33, 33.33, 33.33]),
         (",Acme,1 / ,Bolt,2 / Total: Ads,,3 / Total: Account,,3", [1, 2]),
+        *[(f"E,a,1 / E,b,2 / Total,{beside},3", [1, 2]) for beside in ["--", "N/A", "14:30", "#DIV/0!"]],
+        ("Alder,, / ,a,1 / ,b,2 / Total for Alder,,3 / Bolt,, / ,c,4 / Total for Bolt,,4", [None, 1, 2, None, 4]),
+        ("Profit,,9 / Costs,, / Rent,,1 / Fuel,,2 / Total Costs,,3", [9, None, 1, 2]),
+        ("E,Fuel,1 / W,Fuel,2 / Total,Fuel,7 / Total Energies,Fuel,10", [1, 2, 7, 10]),
     ],
 )
 def test_subtotals_are_not_counted_twice(workspace, put, rows, values):
@@ -319,6 +378,8 @@ def test_subtotals_are_not_counted_twice(workspace, put, rows, values):
         (",Shell,5000 / ,Aral,5000 / ,Total,10009", "but is not the sum"),
         (",Shell,5000 / ,Aral,5000 / ,Total,10001 / ,BP,20", "nearly the sum"),
         ("E,a,1 / E,b,2 / W,c,4 / Jumlah,,7", "'Jumlah', and is the sum"),
+        ("E,a,1 / E,b,2 / Grand Total,All items,3", "may or may not be a total"),
+        ("1,a,10 / 2,b,20 / 3,,30", "row 4 has no label, and is the sum"),
     ],
 )
 def test_a_doubtful_total_is_a_question_that_can_be_answered(workspace, put, rows, message):

@@ -28,6 +28,7 @@ Value = Cell | None
 MISSING = re.compile(rf"(?:{CURRENCY})?\s*+[-–—]+\s*+(?:{CURRENCY})?|(?i:n/?a|nan|null|none)|\\N|")
 LONGEST_VALUE = 100
 DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.(19|20)\d\d\b")
+YEAR = re.compile(r"(19|20)\d\d")  # as likely to be a column's name as a value
 YEAR_FIRST = re.compile(r"(1[3-9]|2\d)[-/.](\d\d)[-/.](\d\d)\b")
 
 
@@ -65,6 +66,15 @@ def _number_readings(cell: Cell) -> tuple[Value, Value]:
 
 def _decimal_readings(cell: Cell) -> tuple[Value, Value]:
     return read_decimal(cell) if isinstance(cell, str) else (cell, cell)
+
+
+def figure_kind(cell: Cell) -> Literal["number", "date"] | None:
+    """Tell whether a cell reads as a number, as a date, or as neither."""
+    if len(text := str(cell)) > LONGEST_VALUE or YEAR.fullmatch(text):
+        return None
+    if read_number(text) != (None, None) and not text[0].isalpha():  # R1 is a name sooner than one rand
+        return "number"
+    return "date" if any(read_date(text)) else None
 
 
 def is_amount(kind: Kind) -> bool:

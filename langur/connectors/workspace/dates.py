@@ -20,6 +20,8 @@ MONTHS = (
     "november novembre noviembre novembro",
     "december dezember decembre diciembre dicembre dezembro",
 )
+MONTH = "|".join(f"{name}|{name[:3]}" for names in MONTHS for name in names.split())
+DATE_IN_TEXT = re.compile(rf"\d[-/.]\d\d?[-/.]\d|\d(st|nd|rd|th)?\W+({MONTH})\b|\b({MONTH})\W+\d")
 WEEKDAY = re.compile(r"mo|tu|we|th|fr|sa|su|di|mi|do|so|lu|ma|me|je|ve|ju|vi|gi|se|te|qu|wo|vr|za|zo")
 # With what leads up to it, and "p.m.", "Uhr" or the time zone after it.
 TIME = re.compile(r"(t|,? (at |as? |a las |um |om )?)\d\d?[:h]\d\d(:\d\d([.,]\d+)?)?[^\d+-]*([+-][\d:]{1,5}\D*)?$")
@@ -29,8 +31,7 @@ SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 def read_date(text: str) -> tuple[str | None, str | None]:
     """Return the ISO date read day first, and read month first. A reading that is no date is None."""
-    text = "".join(c for c in unicodedata.normalize("NFKD", text.lower()) if not unicodedata.combining(c))
-    text = FILLER.sub(" ", TIME.sub("", text))
+    text = FILLER.sub(" ", TIME.sub("", _plain(text)))
     if serial := re.fullmatch(r"([1-7]\d{4})([.,]\d+)?", text):
         only: str | None = (SPREADSHEET_EPOCH + timedelta(int(serial[1]))).isoformat()
         return only, only
@@ -49,6 +50,15 @@ def read_date(text: str) -> tuple[str | None, str | None]:
         case _:
             only = None
     return only, only
+
+
+def mentions_date(text: str) -> bool:
+    """Tell whether a sentence has a date in it, such as 3.5.2026 or "3 May"."""
+    return DATE_IN_TEXT.search(_plain(text)) is not None
+
+
+def _plain(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", text.lower()) if not unicodedata.combining(c))
 
 
 def _day(year: str, month: str, day: str) -> str | None:

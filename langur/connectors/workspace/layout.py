@@ -1,26 +1,21 @@
 """Finding the table among a sheet's rows, between the titles above it and the notes below."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice, pairwise
 
-from langur.connectors.workspace.dates import read_date
-from langur.connectors.workspace.numbers import read_number
-from langur.connectors.workspace.sheet import Cell, Row, Sheet
+from langur.connectors.workspace.columns import figure_kind
+from langur.connectors.workspace.notes import without_notes
+from langur.connectors.workspace.sheet import Cell, Numbered, Row, Sheet, filled
 from langur.connectors.workspace.text import tidy
-from langur.connectors.workspace.totals import total_label_of
+from langur.connectors.workspace.totals import Doubtful
 from langur.errors import did_you_mean
 
 HEADER_WITHIN = 50
-YEAR = re.compile(r"(19|20)\d\d")  # as likely to be a column's name as a value
-RULER = re.compile(r"[-=*_:]{3,}")
-NOTE = re.compile(r"(\S+\s+){2}|[^:]*:\s|\(.*\)$")  # a phrase, "Exported by: Ann", or "(2 rows affected)"
-FOOTNOTE = re.compile(
-    r"(?i:(foot)?notes?|sources?|hinweis|anmerkung|quelle|remarque|nota|fuente|fonte|bron|注|备注)\s*\d*\s*[:：]\s*\S"
-)
-
-Numbered = tuple[int, Row]
+NOTES_WITHIN = 200  # rows of the end
+RULER = re.compile(r"[-=*_:+]{3,}")
 
 
 @dataclass(frozen=True)
@@ -33,8 +28,8 @@ class Table:
         return _names(self.header, names)
 
 
-def find_table(sheet: Sheet, wanted: Sequence[str] = ()) -> Table | None:
-    """Return the header and the rows of data, or None for an empty sheet."""
+def find_table(sheet: Sheet, wanted: Sequence[str] = (), answer: Doubtful | None = "keep") -> Table | None:
+    """Return the header and the rows of data, or None for an empty sheet. `answer` settles what may be a note."""
     if sheet.header is not None:
         return Table(sheet, sheet.header, enumerate(sheet.rows, 1)) if sheet.header else None
     rows = ((number, row) for number, row in enumerate(sheet.rows, 1) if row.count("") < len(row))
@@ -45,11 +40,11 @@ def find_table(sheet: Sheet, wanted: Sequence[str] = ()) -> Table | None:
     named = next((index for index in (likely, *range(len(top))) if wanted and _names(top[index][1], wanted)), None)
     if named is None and _holds_data(top, likely):
         header = [f"column {place}" for place in range(1, len(top[likely][1]) + 1)]
-        return Table(sheet, header, _data(sheet, list(header), chain(top[likely:], rows)))
+        return Table(sheet, header, _data(list(header), top[likely][0] - 1, chain(top[likely:], rows), answer))
     start = likely if named is None else named
-    below = dropwhile(lambda one: all(RULER.fullmatch(str(cell)) for cell in filled(one[1])), top[start + 1 :])
+    below = dropwhile(_is_ruler, top[start + 1 :])
     header = [" ".join(str(cell).split()) for cell in top[start][1]]
-    return Table(sheet, header, _data(sheet, top[start][1], chain(below, rows)))
+    return Table(sheet, header, _data(top[start][1], top[start][0], chain(below, rows), answer))
 
 
 def place_of(header: Sequence[str], name: str) -> int:
@@ -75,10 +70,6 @@ def key(name: Cell) -> str:
     return re.sub(r"[\s_]+", "", tidy(str(name))).casefold()
 
 
-def filled(cells: Iterable[Cell]) -> Row:
-    return [cell for cell in cells if cell != ""]
-
-
 def _names(row: Iterable[Cell], wanted: Iterable[str]) -> bool:
     return set(map(key, wanted)) <= set(map(key, row))
 
@@ -91,7 +82,7 @@ def _likely_header(top: Sequence[Numbered]) -> int:
     full = widths.index(widest)
     after_gap = full > 0 and top[full][0] > top[full - 1][0] + 1
     # Several wide rows above a gap are a table of their own, which must not be dropped as a title.
-    if after_gap and (full == 1 or widths[0] == 1) and not any(map(_figure, top[full][1])):
+    if after_gap and (full == 1 or widths[0] == 1) and not any(map(figure_kind, top[full][1])):
         return full
     for index, (_, row) in enumerate(top[: full + 1]):
         if index == full or (widths[index] * 2 > widest and not str(filled(row)[0]).endswith(":")):
@@ -110,66 +101,27 @@ def _holds_data(top: Sequence[Numbered], index: int) -> bool:
     below = [other for _, other in top[index + 1 : index + 4]] or [row]
     if str(row[0]) == "0" and str(below[0][0]) == "1":  # Numbering the lines from 0 numbers the header too.
         row = ["", *row[1:]]
-    pairs = (pair for other in below for pair in zip(map(_figure, row), map(_figure, other), strict=False))
+    pairs = (pair for other in below for pair in zip(map(figure_kind, row), map(figure_kind, other), strict=False))
     return any(kind and kind == under for kind, under in pairs)
 
 
-def _figure(cell: Cell) -> str | None:
-    if len(text := str(cell)) > 100 or YEAR.fullmatch(text):
-        return None
-    if read_number(text) != (None, None) and not text[0].isalpha():  # R1 is a name sooner than one rand
-        return "number"
-    return "date" if any(read_date(text)) else None
+def _data(header: Row, start: int, rows: Iterable[Numbered], answer: Doubtful | None) -> Iterator[Numbered]:
+    """Yield the rows after number `start`, less the header that each page or joined file repeats, and the notes."""
+    width, above = len(filled(header)), Row()
+    last: deque[Numbered] = deque()
+    for numbered in rows:
+        # Under a title of its own, the header starts another table, whose rows must not pass for more of this one.
+        if numbered[1] != header or len(filled(above)) < 2 or 2 * len(above) <= width:
+            last.append(numbered)
+            above = numbered[1]
+            if len(last) > NOTES_WITHIN:
+                start = last[0][0]
+                yield last.popleft()
+    if width > 1:
+        yield from without_notes([one for one in last if not _is_ruler(one)], start, width, answer)
+    else:
+        yield from last
 
 
-def _is_lone(row: Row) -> bool:
-    """Tell whether only the first cell is filled."""
-    return row[0] != "" and row.count("") == len(row) - 1
-
-
-def _is_footnote(row: Row) -> bool:
-    """Tell whether a row is one cell that says that it is a note."""
-    return _is_lone(row) and FOOTNOTE.match(str(row[0])) is not None
-
-
-def _data(sheet: Sheet, header: Row, rows: Iterable[Numbered]) -> Iterator[Numbered]:
-    """Yield the rows, without the header that each page or joined file repeats, and the notes after the last row."""
-    width, last, above = len(filled(header)), 0, Row()
-    held: list[list[Numbered]] = []  # the paragraphs since the last sure row of data
-
-    def may_be_a_note(row: Row) -> bool:
-        if sheet.separator and len(row) < width <= len(above):  # An export gives its data every separator.
-            return True
-        return width > 1 and filled(row) == row[:1] and bool(above) and (above[0] == "" or bool(_figure(above[0])))
-
-    def is_under_a_total(row: Row) -> bool:
-        return width > 1 and _is_lone(row) and total_label_of(above) is not None and len(filled(above)) > 1
-
-    def is_a_note(row: Row) -> bool:
-        """Judge a row that may be one, and that no data follows."""
-        if not _is_lone(row):
-            return False
-        # Words cannot be a value under dates or numbers, nor a row that lacks two separators.
-        is_out_of_place = bool(above) and (width > 2 * len(row) or bool(_figure(above[0]))) and not _figure(row[0])
-        return is_out_of_place or is_under_a_total(row) or NOTE.match(str(row[0])) is not None
-
-    for number, row in rows:
-        after_gap = number > last + 1
-        starts_footnote = _is_footnote(row) and len(filled(above)) > 1
-        continues_footnote = bool(held) and _is_footnote(held[-1][0][1]) and filled(row) == row[:1]
-        is_apart = ((held or after_gap) and may_be_a_note(row)) or is_under_a_total(row)
-        if starts_footnote or continues_footnote or is_apart:
-            if after_gap or starts_footnote or not held:
-                held.append([])
-            held[-1].append((number, row))
-        # Under a title of its own, it starts another table, whose rows must not pass for more of this one.
-        elif row != header or held or len(filled(above)) < 2:
-            if held:
-                yield from chain.from_iterable(held)
-                held = []
-            yield number, (above := row)
-        last = number
-    for paragraph in held:
-        if any(_is_footnote(row) or is_a_note(row) for _, row in paragraph):
-            return
-        yield from paragraph
+def _is_ruler(numbered: Numbered) -> bool:
+    return all(RULER.fullmatch(str(cell)) for cell in filled(numbered[1]))

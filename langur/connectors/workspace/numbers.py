@@ -6,7 +6,7 @@ import unicodedata
 from decimal import Decimal
 
 CURRENCY = (
-    r"[A-Z]{0,2}[$£¥¢฿\u20a0-\u20c0]|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|Rp\.?|RM|R|TL|lei|руб\.?|грн\.?|лв\.?|円|元|원"
+    r"(?:[A-Z]{1,2}[ ]?)?[$£¥¢฿\u20a0-\u20c0]|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|Rp\.?|RM|R|TL|lei|руб\.?|грн\.?|лв\.?|円|元|원"
     r"|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|INR|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|AED"
     r"|RUB|UAH|RON|BGN|ISK|ILS|SAR|EGP|NGN|KES|IDR|MYR|THB|PHP|VND|TWD|RMB|ARS|CLP|COP|PEN"
 )

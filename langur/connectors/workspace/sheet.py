@@ -13,6 +13,7 @@ from langur.connectors.workspace.text import tidy
 # Text without spaces around it, or a number that the file itself stores as one. Stored dates are ISO text.
 Cell = str | int | float | Decimal
 Row = list[Cell]
+Numbered = tuple[int, Row]  # with its number in the file
 Rows = Sequence[Sequence[object]]  # to be written
 
 MAX_CELLS = 30_000_000
@@ -37,6 +38,10 @@ class Sheet:
 def check_cells(count: int) -> None:
     if count > MAX_CELLS:
         raise Unreadable(f"has more than {MAX_CELLS:,} cells, which is the limit. Split it.")
+
+
+def filled(cells: Iterable[Cell]) -> Row:
+    return [cell for cell in cells if cell != ""]
 
 
 def clean(text: str) -> str:

@@ -9,9 +9,9 @@ from itertools import dropwhile, islice
 from typing import Any
 
 from langur.connectors.workspace.columns import Column, Kind, Value, is_amount
-from langur.connectors.workspace.layout import Numbered, Table, filled, find_table, key, place_of
+from langur.connectors.workspace.layout import Table, find_table, key, place_of
 from langur.connectors.workspace.numbers import CURRENCY
-from langur.connectors.workspace.sheet import NO_RESULT, Cell, Row, Sheet, check_cells
+from langur.connectors.workspace.sheet import NO_RESULT, Cell, Numbered, Row, Sheet, check_cells, filled
 from langur.connectors.workspace.totals import Candidate, CandidateFinder, Doubtful, confirm
 
 BATCH = 200  # rows that are turned into columns at once
@@ -35,20 +35,20 @@ def read_records(
     sheet_name: str | None,
     doubtful_totals: Doubtful | None = None,
 ) -> list[dict[str, Any]]:
-    table = _choose(sheets, list(columns or ()), sheet_name)
+    table = _choose(sheets, list(columns or ()), sheet_name, doubtful_totals)
     if table is None:
         return []
     return _records(_typed(table, columns, doubtful_totals) if columns else _untyped(table))
 
 
-def _choose(sheets: Sequence[Sheet], wanted: Sequence[str], name: str | None) -> Table | None:
+def _choose(sheets: Sequence[Sheet], wanted: Sequence[str], name: str | None, answer: Doubtful | None) -> Table | None:
     if name is not None:
         names = [sheet.name for sheet in sheets if sheet.name]
         exact = [sheet for sheet in sheets if sheet.name == name]
         sheets = exact or [sheet for sheet in sheets if key(sheet.name) == key(name)]
         if not sheets:
             raise ValueError(f"has no sheet {name!r}. Its sheets are {names}.")
-    tables = [table for sheet in sheets if (table := find_table(sheet, wanted))]
+    tables = [table for sheet in sheets if (table := find_table(sheet, wanted, answer))]
     fitting = [table for table in tables if table.has(wanted)]
     if len(fitting) > 1:
         raise ValueError(f"has several tables. Pass sheet= one of {[table.sheet.name for table in fitting]}.")

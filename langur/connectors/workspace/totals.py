@@ -8,8 +8,9 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any, Literal
 
+from langur.connectors.workspace.columns import MISSING, figure_kind
 from langur.connectors.workspace.numbers import CURRENCY, read_number
-from langur.connectors.workspace.sheet import NO_RESULT, Cell, Row
+from langur.connectors.workspace.sheet import NO_RESULT, Cell, Row, filled
 
 Doubtful = Literal["keep", "drop"]
 Fit = Literal["exact", "rounded"]
@@ -26,7 +27,8 @@ STEMS = ("tota", "sum", "gesamt", "ergebnis", "i alt", "razem", "celkem", "yhte"
 LABEL = re.compile(
     rf"(?:(?P<before>.+?)[ :-]+)??(?:(?P<sub>{SUB})|{ALL}|(?<= )ergebnis)(?:[ :-]+(?:for )?(?P<after>.+?))??[:：]?"
 )
-BESIDE = re.compile(rf"\d+ [^\W\d]+|{CURRENCY}", re.IGNORECASE)  # "3 items", or "EUR"
+# "3 items", "EUR", a sum of hours, "#DIV/0!" or a dash
+BESIDE = re.compile(rf"\d+ [^\W\d]+|{CURRENCY}|\d+(:\d\d)+|#\S+[!?]|#n/a|{MISSING.pattern}", re.IGNORECASE)
 LONGEST_LABEL = 100
 
 
@@ -40,6 +42,7 @@ class Candidate:
     label: str
     # A "sure" label must be a total, a "likely" one is if it adds up, and an "unsure" one could be a name even then.
     certainty: Literal["sure", "likely", "unsure"]
+    heading: int | None = None  # the index of the row that the label names, as "Total Income" names "Income"
 
 
 def is_total_label(text: str) -> bool:
@@ -58,6 +61,13 @@ def total_label_of(values: Iterable[object]) -> str | None:
     return words[0] if len(words) == 1 and is_only_a_total(words[0]) else None
 
 
+def should_drop(doubt: str, answer: Doubtful | None) -> bool:
+    """Follow the caller's answer about a row that may or may not be data, or ask for one."""
+    if answer is None:
+        raise ValueError(f'{doubt}. Correct it, or pass doubtful_totals="keep" or "drop".')
+    return answer == "drop"
+
+
 class CandidateFinder:
     """Is shown a table's rows, a batch at a time, and keeps those that look like totals."""
 
@@ -66,19 +76,19 @@ class CandidateFinder:
         self._count = 0
         self._last: tuple[int, Row] = (0, [])
         self._data_row: Row = []  # the latest that is no candidate
+        self._headings: dict[str, int] = {}  # the index of the latest row that holds only this text
         self._with_gaps: set[int] = set()  # the columns that are empty in some row before the last
 
     def add(self, numbers: Sequence[int], rows: Sequence[Row]) -> None:
         joined = "\n".join(map(str, chain.from_iterable(rows))).lower()
         stems = [stem for stem in STEMS if stem in joined]
-        if stems:
-            for index, (number, row) in enumerate(zip(numbers, rows, strict=True), self._count):
-                if candidate := self._labelled(index, number, row, stems):
-                    self._found.append(candidate)
-                else:
-                    self._data_row = row
-        else:
-            self._data_row = rows[-1]
+        for index, (number, row) in enumerate(zip(numbers, rows, strict=True), self._count):
+            if stems and (candidate := self._labelled(index, number, row, stems)):
+                self._found.append(candidate)
+            else:
+                self._data_row = row
+                if row.count("") == len(row) - 1:
+                    self._headings[str(filled(row)[0]).lower()] = index
         for row in (self._last[1], *rows[:-1]):
             if "" in row:
                 self._with_gaps.update(place for place, cell in enumerate(row) if cell == "")
@@ -93,10 +103,13 @@ class CandidateFinder:
             label = _label(self._found[-1].label)
             if index > 0 and len(words) == 1 and label and not (label["before"] or label["after"]):
                 self._found[-1] = Candidate(index, number, row, words[0], "sure")
+        elif index > 1 and (labels := list(filter(is_only_a_total, words))):  # as in "Grand Total, All items"
+            if "date" not in map(figure_kind, words):
+                self._found.append(Candidate(index, number, row, labels[0], "unsure"))
         # With no known label, the last row stands out by leaving empty what every other row fills.
         elif index > 1 and any(cell == "" and place not in self._with_gaps for place, cell in enumerate(row)):
-            if not words:
-                self._found.append(Candidate(index, number, row, "", "likely"))
+            if not words:  # A number in the first cell may be an id, and 3 is the sum of 1 and 2.
+                self._found.append(Candidate(index, number, row, "", "likely" if row[0] == "" else "unsure"))
             elif len(words) == 1 and index > 2:
                 self._found.append(Candidate(index, number, row, words[0], "unsure"))
         return self._found
@@ -108,12 +121,13 @@ class CandidateFinder:
         if label is None or all(cell == "" or _is_word(cell) for cell in row):
             return None
         group = {str(cell).lower() for cell in self._data_row}
-        names_group = bool(label["sub"]) or (label["before"] or label["after"]) in group
+        name = label["before"] or label["after"]
+        names_group = bool(label["sub"]) or name in group
         others = {str(cell).lower() for cell in row if _is_word(cell)} - {label.string}
         if not all(BESIDE.fullmatch(word) or (names_group and word in group) for word in others):
             return None
-        if names_group and index > 0:
-            return Candidate(index, number, row, written, "sure")
+        if name in self._headings or (names_group and index > 0):
+            return Candidate(index, number, row, written, "sure", self._headings.get(name))
         like_a_name = label["after"] and ":" not in written  # as "Total Energies" is
         return Candidate(index, number, row, written, "unsure" if like_a_name or index == 1 else "likely")
 
@@ -157,12 +171,8 @@ def _is_total(candidate: Candidate, fit: Fit | None, has_amounts: bool, answer: 
         doubt = (
             f"and is {'' if fit == 'exact' else 'nearly '}the sum of the rows above, so it may or may not be a total"
         )
-    if answer is None:
-        raise ValueError(
-            f"row {candidate.number} is labelled {candidate.label!r}, {doubt}. "
-            'Correct it, or pass doubtful_totals="keep" or "drop".'
-        )
-    return answer == "drop"
+    label = f"is labelled {candidate.label!r}" if candidate.label else "has no label"
+    return should_drop(f"row {candidate.number} {label}, {doubt}", answer)
 
 
 def _find_group(
@@ -173,6 +183,11 @@ def _find_group(
 ) -> tuple[int, Fit | None]:
     """Find the innermost group that the row adds up. With none, return the latest group."""
     latest, sure = len(groups) - 1, candidate.certainty == "sure"
+    if candidate.heading is not None:
+        for place, column in amounts.items():
+            total = math.fsum(filter(None, column[candidate.heading : candidate.index]))
+            if any(_equal(total, claim) for claim in _readings(candidate.row[place])):
+                return latest, "exact"
     for level in range(latest, -1, -1) if sure else (latest, 0):
         first, sums_before = groups[level]
         for place, column in amounts.items():
