@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from langur.connectors.workspace.workbook.package import Element, Package, add_child, is_true, new_element
+from langur.connectors.workspace.workbook.package import Element, Package, add_child, is_true, namespace_of, new_element
 from langur.connectors.workspace.workbook.styles import Styles
 from langur.errors import did_you_mean
 
@@ -63,8 +63,7 @@ class Book:
         check_sheet_name(name)
         if any(is_true(one.get("lockStructure")) for one in self.root.iterfind("{*}workbookProtection")):
             raise ValueError("is protected against new sheets. Unprotect it in Excel.")
-        namespace = self.root.tag[1:].partition("}")[0]
-        xml = f'<worksheet xmlns="{namespace}"><sheetData/></worksheet>'
+        xml = f'<worksheet xmlns="{namespace_of(self.root)}"><sheetData/></worksheet>'
         link = self.package.add("worksheet", "worksheets/sheet", xml)
         sheets = self.root.find("{*}sheets")
         number = max(int(sheet.get("sheetId")) for sheet in sheets) + 1

@@ -6,7 +6,7 @@ from langur.connectors.workspace.layout import key, places_of
 from langur.connectors.workspace.sheet import Rows
 from langur.connectors.workspace.totals import total_label_of
 from langur.connectors.workspace.workbook.book import Book
-from langur.connectors.workspace.workbook.creation import check_fits, column_widths
+from langur.connectors.workspace.workbook.creation import check_fits, column_widths, write_new_sheet
 from langur.connectors.workspace.workbook.extent import TOTALS_WITHIN, ExtentFinder, Header, find_header, narrowed
 from langur.connectors.workspace.workbook.formulas import opening, save_calculated
 from langur.connectors.workspace.workbook.growth import Growth, is_referred_to, pivot_sources
@@ -56,7 +56,10 @@ def replace_rows(data: bytes, names: Sequence[str], rows: Rows, name: str | None
                 "Pass sheet= to replace one, or use append_rows."
             )
         name = book.sheets[0].name if name is None else name
-        sheet = Worksheet(book, book.worksheet(name) if book.find(name) else book.add_sheet(name))
+        if not book.find(name):
+            write_new_sheet(book, book.add_sheet(name).part, names, rows)
+            return save_calculated(book, inputs_changed=False)
+        sheet = Worksheet(book, book.worksheet(name))
         if (header := find_header(sheet, names)) is None:
             return _write_whole(sheet, names, rows)
         header = narrowed(header, names)

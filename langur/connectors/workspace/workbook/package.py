@@ -59,7 +59,9 @@ class Package:
         return self._trees[part.lower()]
 
     def replace(self, part: str, data: bytes) -> None:
-        """Give new bytes to a part that has not been parsed."""
+        """Give a part new bytes, in place of any changes to its tree."""
+        self._trees.pop(part.lower(), None)
+        self._changed.discard(part.lower())
         self._replaced[part.lower()] = data
 
     def touch(self, part: str) -> None:
@@ -120,9 +122,14 @@ class Package:
         return output.getvalue()
 
 
+def namespace_of(element: Element) -> str:
+    """Return an element's namespace, which differs between Strict and Transitional files."""
+    return str(element.tag[1:].partition("}")[0])
+
+
 def new_element(beside: Element, name: str, /, **attributes: str) -> Element:
-    """Make an element in the namespace of another, which differs between Strict and Transitional files."""
-    return beside.makeelement(beside.tag[: beside.tag.find("}") + 1] + name, attributes)
+    """Make an element in the namespace of another."""
+    return beside.makeelement(f"{{{namespace_of(beside)}}}{name}", attributes)
 
 
 def add_child(parent: Element, name: str, /, **attributes: str) -> Element:

@@ -4,7 +4,7 @@ import re
 from copy import deepcopy
 from datetime import date, datetime, time
 
-from langur.connectors.workspace.workbook.package import Element, Package, add_child, new_element
+from langur.connectors.workspace.workbook.package import Element, Package, add_child, namespace_of, new_element
 
 # The built-in number formats for dates and times, the East Asian ones included (ECMA-376 part 1, 18.8.30).
 _DATE_FORMATS = {*range(14, 23), *range(27, 37), *range(45, 48), *range(50, 59)}
@@ -24,7 +24,7 @@ class Styles:
         if parts := package.related(package.main, "styles"):
             self._part = parts[0]
         else:
-            namespace = package.tree(package.main).tag[1:].partition("}")[0]
+            namespace = namespace_of(package.tree(package.main))
             self._part = package.add("styles", "styles", _EMPTY.format(namespace)).part
         self._root = package.tree(self._part)
         self._styles: list[Element] = self._root.findall("{*}cellXfs/{*}xf")

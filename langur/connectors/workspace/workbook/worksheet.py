@@ -13,8 +13,11 @@ from langur.connectors.workspace.workbook.package import Element, add_child, is_
 from langur.connectors.workspace.workbook.references import Area, column_letters, column_number, copied, qualified
 from langur.connectors.workspace.workbook.values import cell_value, date_or_text, number_or_text, serial_number
 
+INLINE_TEXT = "inlineStr"
+
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_BEFORE_ESCAPE = re.compile(rf"(?={_ESCAPE.pattern})")
 
 
 class CellFormat(NamedTuple):
@@ -106,17 +109,11 @@ class Worksheet:
             value = date_or_text(value)
         elif isinstance(value, str) and numeric:
             value = number_or_text(value)
-        match cell_value(value):
-            case str(text) if text:
-                _set_text(cell, text)
-            case bool(truth):
-                cell.set("t", "b")
-                add_child(cell, "v").text = str(int(truth))
-            case int() | float() as number:
-                _set_number(cell, number)
-            case date() | time() as moment:
-                cell.set("s", str(self.book.styles.for_date(style, moment)))
-                _set_number(cell, serial_number(moment, from_1904=self.book.from_1904))
+        kind, text, new_style = stored(self.book, value, style)
+        if new_style != style:
+            cell.set("s", str(new_style))
+        if text:
+            _fill(cell, kind, text)
 
     def put_formula(self, row: int, column: int, formula: str, like: CellFormat | None) -> None:
         cell, _ = self._emptied(row, column, formula, like)
@@ -210,7 +207,7 @@ class Worksheet:
 
     def _value(self, cell: Element) -> str | float:
         kind, saved = cell.get("t", "n"), cell.findtext("{*}v")
-        if kind == "inlineStr":
+        if kind == INLINE_TEXT:
             return _text(cell.find("{*}is"))
         if not saved:
             return ""
@@ -293,6 +290,25 @@ class Worksheet:
             cell.set("r", f"{column_letters(column)}{new_number}")
 
 
+def stored(book: Book, value: object, style: int) -> tuple[str, str, int]:
+    """Return the type, the text and the style of a cell that is given this value. An empty cell has no text."""
+    match cell_value(value):
+        case str(text):
+            return INLINE_TEXT, _BEFORE_ESCAPE.sub("_x005F", text), style
+        case bool(truth):
+            return "b", str(int(truth)), style
+        case int() | float() as number:
+            return "n", repr(number).removesuffix(".0"), style
+        case date() | time() as moment:
+            return stored(book, serial_number(moment, from_1904=book.from_1904), book.styles.for_date(style, moment))
+    return "n", "", style
+
+
+def has_loose_space(text: str) -> bool:
+    """Whether a text has white space that Excel drops unless the XML says to preserve it."""
+    return text != text.strip() or "\n" in text
+
+
 def _areas(elements: Iterator[Element]) -> list[Area]:
     return [area for element in elements if (area := Area.parse(element.get("ref", "")))]
 
@@ -309,13 +325,10 @@ def _text(string: Element) -> str:
     return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text).strip()
 
 
-def _set_number(cell: Element, number: float) -> None:
-    add_child(cell, "v").text = repr(number).removesuffix(".0")
-
-
-def _set_text(cell: Element, text: str) -> None:
-    cell.set("t", "inlineStr")
-    element = add_child(add_child(cell, "is"), "t")
-    element.text = re.sub(rf"(?={_ESCAPE.pattern})", "_x005F", text)
-    if text != text.strip() or "\n" in text:
+def _fill(cell: Element, kind: str, text: str) -> None:
+    if kind != "n":
+        cell.set("t", kind)
+    element = add_child(add_child(cell, "is"), "t") if kind == INLINE_TEXT else add_child(cell, "v")
+    element.text = text
+    if has_loose_space(text):
         element.set(_SPACE, "preserve")
