@@ -261,3 +261,18 @@ def test_sqlite_s_generated_columns_are_read_in_decimal(sqlite, connect, kind):
     assert db.execute("UPDATE lines SET n = 5 WHERE twice = 8") == 1
     with pytest.raises(NotDone, match=r"generated column lines\.rest as floats"):
         db.execute("WITH one AS (SELECT 1) DELETE FROM lines WHERE rest = 0")
+
+
+def test_a_sqlite_check_in_floats_never_drops_a_right_row_unseen(sqlite, connect):
+    db, row = connect(sqlite, read_only=False), {"net": Decimal("0.1"), "tax": Decimal("0.2")}
+    db.execute("""CREATE TABLE bills (net NUMERIC, tax NUMERIC, gross NUMERIC, CHECK (net + tax = gross));
+        CREATE TABLE plain (net NUMERIC CHECK (net > -1), n INTEGER CHECK (n + 1 > 0));
+        CREATE TRIGGER t AFTER DELETE ON plain BEGIN INSERT OR IGNORE INTO bills VALUES (0.1, 0.2, 0.3); END""")
+
+    with pytest.raises(NotDone, match="CHECK of bills in floats"):
+        db.execute("INSERT OR IGNORE INTO bills VALUES (:net, :tax, :net + :tax)", row)
+    with pytest.raises(NotDone, match="CHECK of bills in floats"):
+        db.execute("DELETE FROM plain")
+    with pytest.raises(NotDone, match=r"net \+ tax = gross. SQLite computes a CHECK in floats"):
+        db.execute("INSERT INTO bills VALUES (:net, :tax, :net + :tax) ON CONFLICT DO NOTHING", row)
+    assert db.execute("INSERT OR IGNORE INTO plain VALUES (:net, 1)", row) == 1

@@ -78,6 +78,8 @@ def test_lists_dates_and_decimals_are_parameters(db):
     assert ids("id IN :x", [1, 3]) == [1, 3]
     assert ids("id IN :x", []) == []
     assert ids("id NOT IN :x", []) == [1, 2, 3]
+    assert ids("day IN :x", []) == []
+    assert ids("day not in :x", []) == [1, 2, 3]
     assert ids("day >= :x", date(2026, 5, 31)) == ids("day >= :x", "2026-05-31") == [2, 3]
     assert ids("total + 0 > :x", Decimal("0.15")) == [2, 3]
 
@@ -178,6 +180,67 @@ def test_a_write_counts_its_rows_or_returns_them(db):
     assert db.execute("INSERT INTO orders (id) VALUES (:id)", []) == 0
     rows = db.execute(insert, [{"id": 7}, {"id": 8}])
     assert [(row["id"], str(row["total"])) for row in rows] == [(7, "1.50"), (8, "1.50")]
+
+
+def test_a_returning_clause_that_feeds_another_write_gives_no_rows(postgres, connect):
+    db, moved = connect(postgres, read_only=False), "WITH moved AS (DELETE FROM orders WHERE id = :id RETURNING id) "
+
+    assert db.execute(moved + "INSERT INTO customers SELECT id, 'Oak' FROM moved", {"id": 3}) == 1
+    assert db.execute(moved + "SELECT id FROM moved", {"id": 2}) == [{"id": 2}]
+
+
+def test_a_decimal_in_json_is_a_number_and_bytes_are_refused(db):
+    assert db.query("SELECT :j AS j", {"j": {"price": Decimal("1.10")}}) == [{"j": '{"price": 1.10}'}]
+    with pytest.raises(NotDone, match=":j cannot be sent as JSON"):
+        db.query("SELECT :j AS j", {"j": {"file": b"x"}})
+
+
+def test_postgres_takes_a_list_as_json_or_as_an_array_as_its_column_needs(postgres, connect):
+    db = connect(postgres, read_only=False)
+    db.execute("CREATE TABLE t (n INTEGER, data JSONB, tags TEXT[])")
+    lists = [None, [], ["a", "b"], [1, Decimal("0.10")], [{"a": [None]}], [[{"a": 1}]]]
+
+    db.execute(
+        "INSERT INTO t VALUES (:n * :n, :data, :tags)",
+        [{"n": n, "data": one, "tags": []} for n, one in enumerate(lists)],
+    )
+
+    assert db.query("SELECT data, tags FROM t ORDER BY n") == [{"data": one, "tags": []} for one in lists]
+    assert db.query("SELECT n FROM t WHERE :x IS NULL OR data @> :x AND n IN :n", {"x": ["b"], "n": [4]}) == [{"n": 4}]
+    assert db.query("SELECT cardinality(:x) AS n", {"x": [1, 2]}) == [{"n": 2}]
+
+
+def test_postgres_gives_an_array_of_an_enum_as_a_list(postgres, connect):
+    db = connect(postgres, read_only=False)
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(db.query, ["SELECT pg_sleep(0.1)"] * 3))  # which opens several connections
+    db.execute("CREATE TYPE size AS ENUM ('small', 'very large')")
+
+    assert db.query("SELECT enum_range(NULL::size) AS sizes") == [{"sizes": ["small", "very large"]}]
+
+
+def test_a_temporary_table_or_a_setting_ends_with_its_call(db):
+    assert db.execute("CREATE TEMP TABLE orders (id INTEGER); INSERT INTO orders VALUES (9)") == 1
+
+    assert len(db.query("SELECT id FROM orders")) == 3
+    with pytest.raises(NotDone, match="one call only"):
+        db.execute("SET search_path TO archive")
+
+
+@pytest.mark.parametrize(
+    ("first", "cause"), [("", "rows of notes"), ("PRAGMA foreign_keys = OFF;", "cannot be switched off")]
+)
+def test_making_a_sqlite_table_anew_never_empties_another(sqlite, connect, first, cause):
+    db = connect(sqlite, read_only=False)
+    db.execute("CREATE TABLE notes (id INTEGER REFERENCES Orders ON DELETE CASCADE); INSERT INTO notes VALUES (1)")
+
+    with pytest.raises(NotDone, match=cause):
+        db.execute(
+            f"{first} CREATE TABLE new AS SELECT * FROM orders; DROP TABLE orders; ALTER TABLE new RENAME TO orders"
+        )
+
+    assert db.query("SELECT id FROM notes") == [{"id": 1}]
+    assert db.execute("PRAGMA foreign_keys = ON; DROP TABLE notes; DROP TABLE orders") == 0
 
 
 def test_writes_from_many_threads_all_land(db):

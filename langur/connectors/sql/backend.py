@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 
 from sqlalchemy import Connection, CursorResult, Engine
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError, StatementError
-from sqlglot.tokenizer_core import TokenType
 
 from langur.connectors.sql import schema
 from langur.connectors.sql.statements import ROW_WRITES, Statement, one_query, split
+from langur.connectors.workspace import json_output
 from langur.errors import InDoubt, NotDone
 
 Rows = list[dict[str, Any]]
@@ -68,7 +68,7 @@ class Backend(ABC):
                 self._keep_to(connection, deadline)
                 values = [self._values(statement, params) for params in batch]
                 result = self._run(connection, self._prepare(connection, statement), values)
-                if statement.has(TokenType.RETURNING) and result.returns_rows:
+                if statement.returns and result.returns_rows:
                     rows = self._fetch(result, deadline, self._options.max_rows - len(returned))
                     returned += self._convert(connection, statement, rows)
                 elif result.returns_rows:
@@ -76,7 +76,7 @@ class Backend(ABC):
                 else:
                     changed += self._count(result, statement)
             self._commit(connection)
-        return returned if any(statement.has(TokenType.RETURNING) for statement in statements) else changed
+        return returned if any(statement.returns for statement in statements) else changed
 
     def find_mistake(self, statement: Statement) -> str | None:
         """Have the database compile the statement without running it, and say what it finds wrong."""
@@ -167,6 +167,10 @@ class Backend(ABC):
         cause = error.orig if isinstance(error, StatementError) else error
         return " ".join(str(cause).split()).rstrip(".?")
 
+    def _bind(self, name: str, value: Any) -> Any:
+        """Return a parameter's value as the driver takes it."""
+        return json_parameter(name, value) if isinstance(value, dict) else value
+
     def _prepare(self, connection: Connection, statement: Statement) -> Statement:
         """Do what must come before the statement, and return what to send for it."""
         return statement
@@ -197,10 +201,6 @@ class Backend(ABC):
         """Have the database stop the statements that follow at this time, on the monotonic clock."""
 
     @abstractmethod
-    def _bind(self, name: str, value: Any) -> Any:
-        """Return a parameter's value as the driver takes it."""
-
-    @abstractmethod
     def _is_mistake(self, error: DBAPIError, statement: Statement) -> bool:
         """Tell whether the statement would fail in this way whatever its parameters are."""
 
@@ -209,12 +209,20 @@ class Backend(ABC):
         """Tell whether this error of a commit means that the database did not commit."""
 
 
+def json_parameter(name: str, value: Any) -> str:
+    """Return a value as JSON text, in which a Decimal is a number."""
+    try:
+        return json_output.dump(value)
+    except ValueError as error:
+        raise NotDone(f"The parameter :{name} cannot be sent as JSON: {error}") from None
+
+
 def _batches(
     statements: Sequence[Statement], param_sets: Sequence[Params]
 ) -> Iterator[tuple[Statement, Sequence[Params]]]:
     """Send many rows at once where the driver can, and otherwise every statement in turn for each row."""
     first = statements[0]
-    at_once = len(statements) == 1 and first.verb in ROW_WRITES and not (first.lists or first.has(TokenType.RETURNING))
+    at_once = len(statements) == 1 and first.verb in ROW_WRITES and not (first.lists or first.returns)
     size = _BATCH if at_once else 1
     for start in range(0, len(param_sets), size):
         for statement in statements:

@@ -5,6 +5,7 @@ triggers that they reach.
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, cast
 
 from sqlalchemy import Connection
@@ -12,7 +13,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from langur.connectors.sql import decimals, generated, triggers, views
 from langur.connectors.sql.analysis import DecimalUse, TableColumn, analyse, computes_decimals
-from langur.connectors.sql.statements import Statement, cut
+from langur.connectors.sql.statements import Statement
 from langur.errors import NotDone
 
 _DEFINITIONS = "SELECT type, name, tbl_name, sql FROM sqlite_master WHERE type != 'index' ORDER BY rowid"
@@ -25,6 +26,7 @@ class _Reach:
 
     columns: set[tuple[str, str]] = field(default_factory=set)  # that it reads, each after its table
     sources: set[str] = field(default_factory=set)  # views and triggers
+    written: set[str] = field(default_factory=set)  # the tables that it inserts into or updates
 
 
 def uses_rows(statement: Statement) -> bool:
@@ -34,10 +36,8 @@ def uses_rows(statement: Statement) -> bool:
     return statement.is_of_rows or (is_copy and makes_table)
 
 
-def _is_select(statement: Statement) -> bool:
-    """Look past a WITH clause, which may also begin a write."""
-    verbs = TokenType.SELECT, TokenType.INSERT, TokenType.REPLACE, TokenType.UPDATE, TokenType.DELETE, TokenType.CREATE
-    return [token.token_type for token in cut(list(statement.tokens), *verbs)[1][:1]] == [TokenType.SELECT]
+def _ignores(statement: Statement) -> bool:
+    return ("OR", "IGNORE") in pairwise(token.text.upper() for token in statement.tokens)
 
 
 def driver_of(connection: Connection) -> sqlite3.Connection:
@@ -68,8 +68,11 @@ class ExactDecimals:
             reach = self._reach(statement)
             whole = self._spelt_out(statement, reach)
             self._uses[statement] = self._analyse(whole, self._columns_named(whole), "this SQL")
-            for name in sorted(reach.sources & self._triggers.keys()):
-                self._edit_trigger(self._triggers[name])
+            fired = [self._triggers[name] for name in sorted(reach.sources & self._triggers.keys())]
+            for trigger in fired:
+                self._edit_trigger(trigger)
+            if any(map(_ignores, [statement, *(Statement.of_sqlite(trigger.sql) for trigger in fired)])):
+                self._refuse_float_checks(reach.written)
         return self._uses[statement]
 
     def install_triggers(self) -> None:
@@ -90,6 +93,8 @@ class ExactDecimals:
         def note(action: int, table: Any, column: Any, _: Any, source: str | None) -> int:
             if action == sqlite3.SQLITE_READ:
                 reach.columns.add((table.lower(), column.lower()))
+            elif action in (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE):
+                reach.written.add(table.lower())
             if source:
                 reach.sources.add(source)
             return sqlite3.SQLITE_OK
@@ -114,12 +119,21 @@ class ExactDecimals:
                 clauses.append(generated.with_clause(columns, formulas))
         if not computing:
             return statement
-        if not _is_select(statement) or (whole := views.inlined(statement, named, clauses)) is None:
+        if not statement.is_select or (whole := views.inlined(statement, named, clauses)) is None:
             raise NotDone(
                 f"SQLite would compute the decimals of the {computing[-1]} as floats in this statement, or in a "
                 "trigger that it fires. Read them with a plain SELECT of its own, and pass the values in params."
             )
         return whole
+
+    def _refuse_float_checks(self, tables: set[str]) -> None:
+        """A CHECK is left in floats, or the table would hold rows that SQLite's integrity check and restores refuse."""
+        for table in sorted(tables & self._tables.keys()):
+            if generated.checks_decimals(self._tables[table], self._columns_of(table)):
+                raise NotDone(
+                    f"SQLite computes a CHECK of {table} in floats, so OR IGNORE could skip a row whose decimals are "
+                    "right. Write ON CONFLICT DO NOTHING in its place."
+                )
 
     def _computing_views(self, named: dict[str, Statement]) -> list[str]:
         return [name for name, view in named.items() if computes_decimals(view, self._columns_named(view))]

@@ -1,4 +1,4 @@
-"""Spell out the formulas of SQLite's generated columns, so that a query can compute them exactly."""
+"""Find the formulas in a SQLite table's definition that compute decimals: in generated columns and CHECKs."""
 
 from functools import lru_cache
 
@@ -30,12 +30,15 @@ def decimal_formulas(table_sql: str, columns: tuple[TableColumn, ...]) -> dict[s
         return f"CAST({text} AS {generated[name].declared})" if generated[name].is_decimal else f"({text})"
 
     formulas = {name: formula(name) for name in generated}
-    source = quoted(columns[0].table)
-    return {
-        name: text
-        for name, text in formulas.items()
-        if computes_decimals(Statement.of_sqlite(f"SELECT {text} FROM {source}"), columns)
-    }
+    return {name: text for name, text in formulas.items() if _computes(text, columns)}
+
+
+def checks_decimals(table_sql: str, columns: tuple[TableColumn, ...]) -> bool:
+    """Tell whether a CHECK constraint of the table computes with decimals."""
+    table = Statement.of_sqlite(table_sql)
+    tokens = list(table.tokens)
+    starts = [place for place, token in enumerate(tokens) if table.text_of([token]).upper() == "CHECK"]
+    return any(_computes(table.text_of(_in_brackets(tokens[place:])), columns) for place in starts)
 
 
 def with_clause(columns: tuple[TableColumn, ...], formulas: dict[str, str]) -> str:
@@ -43,6 +46,10 @@ def with_clause(columns: tuple[TableColumn, ...], formulas: dict[str, str]) -> s
     table = quoted(columns[0].table)
     selected = (f"{formulas.get(column.name, quoted(column.name))} AS {quoted(column.written)}" for column in columns)
     return f"{table} AS (SELECT {', '.join(selected)} FROM main.{table})"
+
+
+def _computes(formula: str, columns: tuple[TableColumn, ...]) -> bool:
+    return computes_decimals(Statement.of_sqlite(f"SELECT {formula} FROM {quoted(columns[0].table)}"), columns)
 
 
 def _in_brackets(tokens: Tokens) -> Tokens:

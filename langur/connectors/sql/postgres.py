@@ -2,23 +2,26 @@
 
 import json
 import re
+from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 from itertools import pairwise
 from math import ceil
 from time import monotonic
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 from psycopg import errors
+from psycopg.sql import Literal
+from psycopg.types import TypeInfo
+from psycopg.types.array import register_array
 from psycopg.types.string import TextLoader
 from sqlalchemy import Connection, CursorResult, bindparam, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from langur.connectors.sql.backend import Backend, DatabaseOptions, Rows
+from langur.connectors.sql.backend import Backend, DatabaseOptions, Params, Rows, json_parameter
 from langur.connectors.sql.schema import TableDescription
-from langur.connectors.sql.statements import Statement
-from langur.data.texts import to_text
+from langur.connectors.sql.statements import TRAILING_IN, Statement
 from langur.errors import NotDone
 
 _CLIENT = {"connect_timeout": "10", "keepalives_idle": "10", "tcp_user_timeout": "30000", "application_name": "langur"}
@@ -33,6 +36,11 @@ _AS_TEXT = [
     "interval",
     *(f"{of}{kind}" for of in ("int4", "int8", "num", "date", "ts", "tstz") for kind in ("range", "multirange")),
 ]
+# psycopg gives an array of the database's own types, such as an enum, as one text.
+_OWN_TYPES = """
+SELECT typname, oid, typarray, typdelim FROM pg_type WHERE oid >= 16384 AND typtype IN ('b', 'd', 'e') AND typarray > 0
+"""
+_JSON = [psycopg.postgres.types[name].oid for name in ("json", "jsonb")]
 # SQLAlchemy's inspector takes three queries a table, lists what the role cannot read, and drops an extension's types.
 _TABLES = """
 SELECT c.oid::regclass::text, c.relname, c.oid::regclass::text || '(' || concat_ws(', ', (
@@ -78,24 +86,27 @@ class PostgresBackend(Backend):
             pool_timeout=None,  # each holder of a connection is bound by the timeout
             pool_pre_ping=True,
         )
-        event.listen(engine, "connect", _load_as_text)
+        event.listen(engine, "connect", _add_loaders)
         reader = engine.execution_options(postgresql_readonly=True)
         super().__init__(f"{given.database or ''} at {given.host or 'localhost'}", reader, engine, options)
 
     def _run(
         self, connection: Connection, statement: Statement, value_sets: Rows, *, prefix: str = "", stream: bool = False
     ) -> CursorResult[Any]:
-        sql = prefix
+        sql, value_sets = prefix, _with_json_lists(connection, statement, value_sets)
+        empty = {name for name in statement.lists if not value_sets[0][name]}  # with a list, there is only one set
         for (piece, name), (following, _) in pairwise([*statement.pieces, ("", None)]):
             sql += _COLON.sub(r"\\:", piece)
-            if name and _IS_NULL.match(following) and _STARTS_CONDITION.search(piece):
+            if name in empty and (found := TRAILING_IN.search(sql)):  # SQLAlchemy's empty set is one of integers
+                sql = sql[: found.start()] + (" <> ALL('{}') " if found[1] else " = ANY('{}') ")
+            elif name and _IS_NULL.match(following) and _STARTS_CONDITION.search(piece):
                 # PostgreSQL can find no type for it there, as in the optional filter `:city IS NULL OR city = :city`.
                 flag = f"{name}__is_given"
                 value_sets = [values | {flag: None if values[name] is None else True} for values in value_sets]
                 sql += f"CAST(:{flag} AS boolean)"
             elif name:
                 sql += f":{name} "  # The space lets text() see the parameter in :id::int.
-        clause = text(sql).bindparams(*(bindparam(name, expanding=True) for name in sorted(statement.lists)))
+        clause = text(sql).bindparams(*(bindparam(name, expanding=True) for name in sorted(statement.lists - empty)))
         return connection.execute(clause, value_sets, execution_options={"stream_results": stream})
 
     def _title(self, connection: Connection) -> str:
@@ -112,8 +123,19 @@ class PostgresBackend(Backend):
         connection.exec_driver_sql(f"SET LOCAL statement_timeout = {milliseconds}")
 
     def _bind(self, name: str, value: Any) -> Any:
-        is_json = isinstance(value, dict) or (isinstance(value, list) and any(isinstance(one, dict) for one in value))
-        return to_text(value) if is_json else value
+        has_dicts = isinstance(value, list) and any(isinstance(one, dict) for one in value)
+        return json_parameter(name, value) if has_dicts else super()._bind(name, value)
+
+    def _prepare(self, connection: Connection, statement: Statement) -> Statement:
+        may_last = not statement.is_of_rows or statement.words & {"set_config", "temp", "temporary"}
+        if may_last and connection.engine is self._writer and not connection.connection.is_detached:
+            connection.detach()  # or a setting or temporary table would reach whichever call got this connection next
+        return statement
+
+    def _commit(self, connection: Connection) -> None:
+        super()._commit(connection)
+        if connection.connection.is_detached:
+            self._writer.dispose()  # the other connections would not know a new type
 
     def _is_mistake(self, error: DBAPIError, statement: Statement) -> bool:
         return isinstance(error.orig, _MISTAKES if statement.parameters else _MISTAKES + _MISTAKES_OF_TYPE)
@@ -128,6 +150,42 @@ class PostgresBackend(Backend):
         return super()._message(error)
 
 
-def _load_as_text(connection: psycopg.Connection[Any], _: object) -> None:
+def _add_loaders(connection: psycopg.Connection[Any], _: object) -> None:
     for name in _AS_TEXT:
         connection.adapters.register_loader(name, TextLoader)
+    with connection.transaction(force_rollback=True):
+        for name, oid, array_oid, delimiter in connection.execute(_OWN_TYPES):
+            register_array(TypeInfo(name, oid, array_oid, delimiter=delimiter), connection)
+
+
+def _with_json_lists(connection: Connection, statement: Statement, value_sets: Rows) -> Rows:
+    """Write a list as JSON where its place takes JSON. As an array, an empty one is `{}`, which JSON accepts too."""
+    lists = {name for values in value_sets for name, value in values.items() if isinstance(value, list)}
+    if not (lists := lists - statement.lists):
+        return value_sets
+    names = _taking_json(connection, statement, value_sets[0], lists)
+    return [
+        values | {name: json_parameter(name, values[name]) for name in names if isinstance(values[name], list)}
+        for values in value_sets
+    ]
+
+
+def _taking_json(connection: Connection, statement: Statement, values: Params, asked: set[str]) -> set[str]:
+    """Have PostgreSQL parse the statement, and say which of the parameters that are asked about it takes for JSON."""
+    driver = cast(psycopg.Connection[Any], connection.connection.dbapi_connection)
+    sql, names = "", []
+    with suppress(psycopg.Error), driver.transaction(force_rollback=True):  # running it reports any error
+        for (piece, name), (following, _) in pairwise([*statement.pieces, ("", None)]):
+            if name is None:
+                sql += piece
+            elif name in statement.lists or _IS_NULL.match(following):
+                sql += f"{piece}(NULL)"
+            elif name in asked:
+                names.append(name)
+                sql += f"{piece} ${len(names)} "
+            else:
+                sql += f"{piece}({Literal(values[name]).as_string(driver)})"
+        driver.pgconn.prepare(b"", sql.encode())
+        described = driver.pgconn.describe_prepared(b"")
+        return {name for place, name in enumerate(names[: described.nparams]) if described.param_type(place) in _JSON}
+    return set()

@@ -1,5 +1,6 @@
 """SQLite, through the standard library's driver."""
 
+import re
 import sqlite3
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -18,12 +19,16 @@ from langur.connectors.sql.backend import MAX_RESULT_BYTES, Backend, DatabaseOpt
 from langur.connectors.sql.exactness import ExactDecimals, driver_of, uses_rows
 from langur.connectors.sql.schema import TableDescription
 from langur.connectors.sql.statements import Statement, quoted
-from langur.data.texts import to_text
 from langur.errors import NotDone
 
 _STEPS_BETWEEN_CHECKS = 10_000
 _TABLES = """
 SELECT name, type, sql FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name
+"""
+_DEPENDENTS = """
+SELECT t.name FROM sqlite_master t, pragma_foreign_key_list(t.name) k
+WHERE t.type = 'table' AND lower(k."table") = lower(?1) AND lower(t.name) != lower(?1)
+    AND k.on_delete NOT IN ('NO ACTION', 'RESTRICT')
 """
 
 
@@ -90,6 +95,8 @@ class SQLiteBackend(Backend):
     def _prepare(self, connection: Connection, statement: Statement) -> Statement:
         if statement.is_of_rows and statement.has(TokenType.IDENTIFIER):
             self._explain(connection, _with_backticks(statement))
+        if statement.verb == "DROP" and statement.has(TokenType.TABLE):
+            _refuse_cascade(connection, statement.tokens[-1].text)
         exact = self._decimals(connection).use_of(statement).exact if uses_rows(statement) else statement
         if not statement.is_of_rows:
             self._forget_schema(connection)
@@ -133,13 +140,17 @@ class SQLiteBackend(Backend):
                 return value.isoformat(" ")  # as SQLite's own functions write it
             case date() | time():
                 return value.isoformat()
-            case dict():
-                return to_text(value)
             case list() | tuple():
                 raise NotDone(
                     f"The parameter :{name} is a list. Write IN :{name}, with no brackets, or pass JSON text."
                 )
-        return value
+        return super()._bind(name, value)
+
+    def _message(self, error: Exception) -> str:
+        message = super()._message(error)
+        if re.match(r"CHECK constraint failed: .*[-+*/]", message):
+            return f"{message}. SQLite computes a CHECK in floats, so one that adds or multiplies decimals must round"
+        return message
 
     def _is_mistake(self, error: DBAPIError, statement: Statement) -> bool:
         return isinstance(error.orig, sqlite3.ProgrammingError) or _code(error) == sqlite3.SQLITE_ERROR
@@ -164,6 +175,16 @@ def _connect(file: Path, mode: str, timeout: float) -> sqlite3.Connection:
 def _code(error: DBAPIError) -> int:
     """Return SQLite's primary result code, or 0 for an error of the driver's own."""
     return int(getattr(error.orig, "sqlite_errorcode", 0)) & 0xFF
+
+
+def _refuse_cascade(connection: Connection, table: str) -> None:
+    """SQLite deletes a table's rows before it drops it, so making a table anew would empty those that refer to it."""
+    for name in connection.exec_driver_sql(_DEPENDENTS, (table,)).scalars().all():
+        if connection.exec_driver_sql(f"SELECT 1 FROM {quoted(name)}").first():
+            raise NotDone(
+                f"Dropping {table} would delete or change the rows of {name} that refer to it. "
+                f"Use ALTER TABLE, or drop {name} first if it is to go too. Nothing was changed."
+            )
 
 
 def _with_backticks(statement: Statement) -> Statement:

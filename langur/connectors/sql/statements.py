@@ -18,8 +18,12 @@ MAX_CHARACTERS = 200_000
 QUERIES = frozenset({"SELECT", "WITH", "VALUES", "TABLE", "("})
 ROW_WRITES = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"})
 _TRANSACTION_CONTROL = frozenset({"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "PREPARE"})
-Tokens = list[Token]
+_VERBS = [TokenType[verb] for verb in ("SELECT", "CREATE", *ROW_WRITES)]
+_ON = frozenset({"on", "1", "true", "yes"})
+TRAILING_IN = re.compile(r"(\bNOT\s+)?IN\s*$", re.IGNORECASE)  # ends the piece before a list parameter
 _PARAMETER = re.compile(r"(?<![:\w]):([^\W\d]\w*)")
+
+Tokens = list[Token]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,16 @@ class Statement:
     def is_of_rows(self) -> bool:
         """Whether it reads or writes rows, and leaves the schema alone."""
         return self.verb in QUERIES or self.verb in ROW_WRITES
+
+    @property
+    def is_select(self) -> bool:
+        """Look past a WITH clause, which may also begin a write."""
+        return [token.token_type for token in cut(list(self.tokens), *_VERBS)[1][:1]] == [TokenType.SELECT]
+
+    @cached_property
+    def returns(self) -> bool:
+        """Whether the rows of a RETURNING clause come out. In a WITH clause, it may only feed another write."""
+        return self.has(TokenType.RETURNING) and (self.is_select or any(cut(list(self.tokens), TokenType.RETURNING)[1]))
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -107,7 +121,7 @@ class Statement:
 
 @lru_cache(maxsize=128)
 def split(sql: str, dialect: str) -> tuple[Statement, ...]:
-    """Return the statements, or raise NotDone if there is none or one would end the transaction."""
+    """Return the statements, or raise NotDone if there is none or one does not fit in a call's transaction."""
     if len(sql) > MAX_CHARACTERS:
         raise NotDone(f"The SQL has more than {MAX_CHARACTERS:,} characters. Pass its values in params.")
     if "\0" in sql:
@@ -122,6 +136,10 @@ def split(sql: str, dialect: str) -> tuple[Statement, ...]:
     for statement in statements:
         if statement.verb in _TRANSACTION_CONTROL:
             raise NotDone(f"Leave out {statement.verb}: each call is one transaction already.")
+        if statement.verb == "PRAGMA" and "foreign_keys" in statement.words and not statement.words & _ON:
+            raise NotDone("Foreign keys cannot be switched off: SQLite ignores that PRAGMA in a transaction.")
+    if statements[-1].verb == "SET":
+        raise NotDone("SET lasts for one call only. Put it before the statements that need it, in the same call.")
     return statements
 
 

@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
+from langur.connectors.sql.statements import TRAILING_IN
+
 COLLATION = "langur_time"
 _START = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
-_IN = re.compile(r"(?:\bNOT\s+)?IN\s*$", re.IGNORECASE)
 
 
 def is_time(value: Any) -> bool:
@@ -17,7 +18,7 @@ def is_time(value: Any) -> bool:
 def collating(piece: str, placeholder: str, *, is_list: bool) -> str:
     """Return a piece of SQL and the placeholder after it, so that a comparison with that parameter uses `compare`."""
     if is_list:  # IN takes the collation of its left side
-        return _IN.sub(rf" COLLATE {COLLATION} \g<0>", piece) + placeholder
+        return TRAILING_IN.sub(rf" COLLATE {COLLATION} \g<0>", piece) + placeholder
     return f"{piece}{placeholder} COLLATE {COLLATION} "
 
 
