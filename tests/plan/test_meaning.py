@@ -61,6 +61,19 @@ SAME = [
     "out = []\nfor n in parallel(range(9)):\n    if same(n) % 3: continue\n    out.append(same(n))\nreturn out",
     "date = same('2024')\nsum = 1\nreturn [date, sum, sorted(map(str.upper, 'ba')), isinstance(date, (int, str))]",
     "row = people()[0]\ndel row['pets']\nreturn json.dumps(row, indent=1, sort_keys=True)",
+    "money = lambda n, sign='$', **more: [f'{sign}{n}', more]\nreturn [money(same(1), sign='€'), money(n=2, x=3)]",
+    "n = 5\nf = lambda n, k=n: [n + k for k in (lambda n: [n, k])(n=n * 2)]\nreturn [f(1), f(k=1, n=same(2))]",
+    "a = []\nfirst = lambda rows: rows[0]\nfirst(rows=[a]).append(same(1))\nreturn len(a)",
+    # The name of a handler's error is unbound afterwards, so the error never stands in for an item of that name.
+    "for e in [1, 2]:\n    try:\n        odd(e)\n    except ValueError as e:\n        pass\n    note(f'{e}')",
+    "for e in [1, 0]:\n    try:\n        1 / e\n    except Exception as e:\n        pass\n    x = str(e)\nreturn x",
+    "e = 1\nfor n in [1, 0]:\n    try:\n        1 / n\n    except Exception as e:\n        break\nreturn str(e)",
+    "e = 1\nfor n in [1, 2]:\n    try:\n        1 / n\n    except Exception as e:\n        break\nreturn e",
+    "for e in [0, 1]:\n    try:\n        1 / e\n    except Exception as e:\n        x = e\nreturn [e, str(x)]",
+    "import calendar\nhead = ['Name'] + calendar.month_abbr[1:3]\nd = calendar.day_abbr[5:]\nd.append(same('x'))\n"
+    "return [head, len(d), calendar.day_name[:1] == ['Monday']]",
+    r"return re.sub('PATH', same('C:\\x64'), 'Open PATH')",
+    "return [repr(re.compile('a', re.I)), str('é'.encode(), encoding='latin-1')]",
 ]
 
 
@@ -86,6 +99,8 @@ def test_a_plan_gives_cpythons_value_and_writes(plan):
         ("import os", "only `os.path`"),
         ("import sys", "no module 'sys'"),
         ("import os\nos.remove('a')", "plans cannot use os.remove"),
+        ("import heapq\nheapq.heappush([], 1)", "cannot use heapq.heappush. There are only: nsmallest, nlargest."),
+        ("import datetime as dt\ndt.date.todays()", "plans cannot use datetime.date.todays. Did you mean 'today'?"),
         ("x = statistics.mean([1])", "Write `import statistics`"),
         ("f = [].append", "only be called directly"),
         ("print(1)", "Return the answer"),

@@ -9,9 +9,9 @@ from langur.data.values import MAX_INT_BITS, to_data
 from langur.errors import did_you_mean
 from langur.graph.nodes import Effect
 from langur.plan.ast_tools import call, dotted, literal, load, refuse, spelled, stored_names
-from langur.plan.frontend.linking import link_library
+from langur.plan.frontend.linking import Linker, callable_attributes
 from langur.plan.frontend.return_types import inline_type_variables, schema_of
-from langur.plan.frontend.scopes import callable_attributes, check_closures, separate_scopes
+from langur.plan.frontend.scopes import check_closures, separate_scopes
 from langur.plan.frontend.sites import INTRINSICS, RESERVED, SLEEP, ActionTable, Callee, CallSite, SiteCall
 from langur.plan.frontend.syntax import OtherImport, PlanSource
 from langur.plan.pure.library import MODULES, PROVIDED
@@ -48,6 +48,7 @@ class Checker(ast.NodeTransformer):
         self._type_variables = inline_type_variables(source.tree, types)
         separate_scopes(source.tree)
         self.variables = {*stored_names(source.tree), *given}
+        self._linker = Linker(source.tree, self.variables)
         self._methods = callable_attributes(source.tree, self.variables)
         self._bound = set(given)  # the variables that may have a value by now
         self._lambdas = 0
@@ -57,7 +58,7 @@ class Checker(ast.NodeTransformer):
         for one in self._source.other_imports:
             self._check_import(one)
         self.generic_visit(node)
-        link_library(node, self.variables)
+        self._linker.link(node)
         check_closures(node, self.variables)
         return node
 
@@ -166,6 +167,8 @@ class Checker(ast.NodeTransformer):
             hint = did_you_mean(name, self._methods)
             if full in self._table.actions:
                 hint = f" The variable {root!r} hides the connector; rename it."
+            else:
+                self._linker.resolve(node)  # which refuses a module's function in better words
             refuse(node, f"no value has a method {name!r}.{hint}")
         return self.generic_visit(node)
 

@@ -10,7 +10,10 @@ FOREVER = "%forever"  # what a `while` loop goes through, once it is a `for`
 
 
 class ControlFlow(ast.NodeTransformer):
-    """Turn each `while` into a `for`, and give each handler's exception a variable of its own."""
+    """Turn each `while` into a `for`, and give each handler's exception a variable of its own.
+
+    That of `except ... as e` is spelled `e`, which tells later passes what to unbind when the handler ends.
+    """
 
     def __init__(self) -> None:
         self._numbers = count(1)
@@ -32,7 +35,7 @@ class ControlFlow(ast.NodeTransformer):
         return [ast.fix_missing_locations(ast.copy_location(one, node)) for one in made]
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
-        self._errors.append(error := f"%error{next(self._numbers)}")
+        self._errors.append(error := f"{node.name or ''}%error{next(self._numbers)}")
         self.generic_visit(node)
         self._errors.pop()
         if node.name:
@@ -45,11 +48,3 @@ class ControlFlow(ast.NodeTransformer):
             refuse(node, "`raise` alone can only be used in an `except` block.")
         node.exc = node.exc or ast.copy_location(load(self._errors[-1]), node)
         return node
-
-    def visit_Import(self, node: ast.Import) -> ast.stmt:
-        node.names = [one for one in node.names if (one.name, one.asname) != ("time", None)]  # for `time.sleep`
-        return node if node.names else ast.copy_location(ast.Pass(), node)
-
-    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.stmt:
-        is_sleep = node.module == "time" and [(one.name, one.asname) for one in node.names] == [("sleep", None)]
-        return ast.copy_location(ast.Pass(), node) if is_sleep else node

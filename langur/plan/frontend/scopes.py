@@ -8,9 +8,9 @@ from typing import Any
 
 from langur.plan.ast_tools import Comprehension, children, refuse, spelled, stored_names, walk
 from langur.plan.pure.hidden_names import DECLARED_HELPERS
-from langur.plan.pure.library import LIBRARY, MODULES, PROVIDED
-from langur.plan.pure.members import Namespace, semantics_by_name
-from langur.plan.pure.methods import METHOD_SEMANTICS, MUTATORS
+from langur.plan.pure.library import LIBRARY
+from langur.plan.pure.members import semantics_by_name
+from langur.plan.pure.methods import MUTATORS
 from langur.plan.pure.semantics import UNDECLARED, UNKNOWN_FUNCTION, Consumes, Semantics
 
 
@@ -32,25 +32,6 @@ def semantics_of(node: ast.AST, variables: Collection[str]) -> Semantics:
         case ast.Call(ast.Name(name)) if name not in variables and name.find("%") <= 0:
             return LIBRARY[name].semantics if name in LIBRARY else UNDECLARED
     return UNKNOWN_FUNCTION
-
-
-def callable_attributes(tree: ast.Module, variables: Collection[str]) -> set[str]:
-    """Find the names that `value.name()` can call: methods, and the members of modules that a variable may hold."""
-    nodes = walk(tree)
-    owners = {node.value for node in nodes if isinstance(node, ast.Attribute)}
-    held: list[Any] = []
-    for node in nodes:
-        match node:
-            case ast.Name(name) if name not in variables and node not in owners:
-                held.append(PROVIDED.get(name))
-            case ast.Call(ast.Name("%module"), [ast.Constant(str(name))]):
-                held.append(MODULES[name])
-    names = set(METHOD_SEMANTICS)
-    while held:
-        if isinstance(namespace := held.pop(), Namespace):
-            names.update(namespace.members)
-            held += namespace.members.values()
-    return names
 
 
 def _evaluated_outside(node: ast.AST) -> list[ast.expr]:
@@ -97,8 +78,6 @@ def check_closures(tree: ast.Module, variables: Collection[str]) -> None:
     for node in parents:
         if isinstance(node, ast.Name):
             uses[node.id, type(node.ctx)].append(node)
-        elif isinstance(node, ast.ExceptHandler) and node.name:
-            uses[node.name, ast.Store].append(node)
 
     def around(node: ast.AST) -> list[ast.AST]:
         return [parents[node], *around(parents[node])] if node in parents else []

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from langur.errors import PlanError, did_you_mean
+from langur.errors import PlanError
 from langur.plan.ast_tools import call, children, dotted, refuse, store, stored_names, walk
 from langur.plan.frontend.control_flow import ControlFlow
 from langur.plan.pure.library import MODULES, PROVIDED
@@ -16,6 +16,7 @@ from langur.plan.pure.library import MODULES, PROVIDED
 MAX_CHARACTERS = 4_000_000
 MAX_NESTING = 200
 _CLOCK = frozenset({"now", "today", "utcnow"})
+_SLEEP_IMPORTS = {("time", "time", None), ("sleep", "time", "sleep")}  # `sleep` and `time.sleep` need none
 
 _ALLOWED = (
     *(ast.Module, ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.If, ast.For, ast.Break, ast.Continue),
@@ -179,14 +180,14 @@ class _Simplify(ast.NodeTransformer):
         return self._bind(node, package, package)
 
     def _bind(self, node: ast.AST, name: str, module: str, member: str | None = None) -> ast.stmt:
-        if module == "typing":
+        if module == "typing" or (name, module, member) in _SLEEP_IMPORTS:
             return ast.Pass()
         if module not in MODULES:
             self.other_imports.append(OtherImport(node, name, module, member))
             return ast.Pass()
         members = MODULES[module].members
         if member and member not in members:
-            refuse(node, f"plans cannot use {module}.{member}.{did_you_mean(member, members)}")
+            refuse(node, f"plans cannot use {module}.{member}.{MODULES[module].hint(member)}")
         if PROVIDED.get(name) is (members[member] if member else MODULES[module]) and name not in self._variables:
             return ast.Pass()
         self._variables.add(name)

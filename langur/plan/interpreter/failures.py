@@ -12,7 +12,7 @@ from langur.data.values import Unsavable, to_data
 from langur.graph.nodes import Fault, Item, Raised
 from langur.plan.compiler.placeholders import PlaceholderUsed
 from langur.plan.interpreter.futures import Origin
-from langur.plan.pure.bounds import LimitReached
+from langur.plan.pure.bounds import UNCATCHABLE
 from langur.plan.pure.code import FILENAME
 from langur.plan.pure.explain import explain
 from langur.plan.pure.items import LoopItem, item_of
@@ -80,7 +80,7 @@ def _shown(value: Any) -> str:
 
 
 def is_catchable(error: Exception) -> bool:
-    return not isinstance(error, LimitReached | MemoryError)
+    return not isinstance(error, UNCATCHABLE)
 
 
 def earlier_failure(error: Exception) -> Failure | None:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from langur.plan.compiler.instructions import MAX_SOURCES
 from langur.plan.compiler.taint import as_condition
+from langur.plan.pure.hidden_names import UNBOUND
 
 PENDING: Any = object()
-UNBOUND: Any = object()
 
 
 class Origin(NamedTuple):

@@ -12,7 +12,7 @@ from itertools import chain
 from typing import Any
 
 from langur.graph.nodes import TaskNode
-from langur.plan.ast_tools import unsupported
+from langur.plan.ast_tools import spelled, unsupported
 from langur.plan.compiler.instructions import (
     Block,
     Compute,
@@ -201,7 +201,10 @@ class Interpreter(Operations):
                 if is_new:
                     self._note_caught(replace(left.failure.fault, item=describe_item(frame.turn)))
                 left.mark_caught()
-                return (yield from self._block(handler.body, frame))
+                left = yield from self._block(handler.body, frame)
+                if name := spelled(handler.error):
+                    frame.variables[name] = MISSING
+                return left
         if outer is None:
             self._machine.fail(left.failure._replace(lanes=frame.lanes))
             yield Future()

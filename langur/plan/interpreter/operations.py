@@ -23,10 +23,10 @@ from langur.plan.interpreter.failures import (
     spell_turns,
 )
 from langur.plan.interpreter.frames import Frame
-from langur.plan.interpreter.futures import DONE, MISSING, PENDING, UNBOUND, Dependencies, Fiber, Future, Origin, merge
+from langur.plan.interpreter.futures import DONE, MISSING, PENDING, Dependencies, Fiber, Future, Origin, merge
 from langur.plan.interpreter.machine import Machine, StepCall
-from langur.plan.pure.code import Returned
 from langur.plan.pure.explain import explain
+from langur.plan.pure.hidden_names import UNBOUND, Returned
 
 _QUICK_SECONDS = 0.005
 
@@ -93,9 +93,8 @@ class Operations:
         outputs = [(name, variables.get(name, MISSING), Future()) for name in one.effects.stores]
         for name, _, future in outputs:
             variables[name] = future
-        clock = (
-            frame.world.write if one.effects.reads_clock else DONE
-        )  # any write may have slept, or waited for an answer
+        # Any write may have slept, or waited for an answer.
+        clock = frame.world.write if one.effects.reads_clock else DONE
         failures, place = self._machine.failures, self._place(frame, one.line, one.number)
         self._machine.start(self._evaluate(one, inputs, waits, clock, outputs, done, place, frame.origin))
         if done.value is PENDING:

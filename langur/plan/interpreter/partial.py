@@ -19,10 +19,11 @@ from langur.plan.compiler.placeholders import check_not_placeholder
 from langur.plan.compiler.regions import Access, Region
 from langur.plan.interpreter.failures import Position, Thrown
 from langur.plan.interpreter.frames import Frame
-from langur.plan.interpreter.futures import MISSING, UNBOUND, Dependencies, Fiber, Future, Origin, merge
+from langur.plan.interpreter.futures import MISSING, Dependencies, Fiber, Future, Origin, merge
 from langur.plan.interpreter.interpreter import Interpreter
 from langur.plan.interpreter.machine import Machine, RunMeter, StepCall
 from langur.plan.interpreter.operations import Place
+from langur.plan.pure.hidden_names import UNBOUND
 
 NOT_KNOWN: Any = object()  # the result of a step that was not taken
 _UNKNOWN = Origin(unknown=True)

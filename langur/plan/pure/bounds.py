@@ -22,6 +22,9 @@ class LimitReached(Exception):
     """The plan needs more than any real plan does. Nothing more of it runs."""
 
 
+UNCATCHABLE = (LimitReached, MemoryError)
+
+
 class Meter(Protocol):
     """Watches the clock and the memory, so that this package need not."""
 

@@ -16,15 +16,15 @@ from langur.plan.ast_tools import (
     copy_tree,
     load,
     located,
+    spelled,
     store,
+    stored_names,
     unsupported,
     walk,
 )
 from langur.plan.pure.dates import parse_iso
-from langur.plan.pure.hidden_names import HELPERS, Returned
+from langur.plan.pure.hidden_names import HELPERS
 from langur.plan.pure.methods import METHOD_SEMANTICS
-
-__all__ = ["FIELD_OWNER", "FILENAME", "Returned", "compile_pure"]
 
 FILENAME = "<plan>"
 FIELD_OWNER = "%owner of "  # with a field's name: the variable that holds what the field was last read from
@@ -46,8 +46,7 @@ _VALUE = "%value"
 
 def compile_pure(statement: ast.stmt) -> CodeType:
     """Compile a statement to code that reads and assigns the variables in the dict that it is run with."""
-    nodes = walk(statement)
-    repeats = any(isinstance(node, ast.For | ast.Lambda | Comprehension) for node in nodes)
+    repeats = any(isinstance(node, ast.For | ast.Lambda | Comprehension) for node in walk(statement))
     module = ast.Module([copy_tree(statement)], [])
     follows = not isinstance(statement, ast.For) and _follow_comprehensions(module)
     _BoundingRewriter(in_line=repeats).generic_visit(module)
@@ -55,9 +54,7 @@ def compile_pure(statement: ast.stmt) -> CodeType:
         item = ast.Call(ast.Attribute(load("%tracker"), "item", ast.Load()), [], [])
         module.body = [ast.Assign([store("%tracker")], call("%ItemTracker")), _noting(item, module.body)]
     if repeats:
-        assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-        assigned |= {node.name for node in nodes if isinstance(node, ast.ExceptHandler) and node.name}
-        module.body = _as_function(module.body, sorted(assigned))
+        module.body = _as_function(module.body, sorted(set(stored_names(statement))))
     return compile(located(module, statement), FILENAME, "exec", dont_inherit=True)
 
 
@@ -199,6 +196,13 @@ class _BoundingRewriter(ast.NodeTransformer):
         for handler in node.handlers:
             handler.type, handler.name = handler.type or load("%Exception"), handler.name or "%caught error"
             handler.body.insert(0, ast.Expr(call("%caught", load(handler.name), ast.Constant(node.lineno), item)))
+            if name := spelled(handler.name):  # Python unbinds the local variable, and this the plan's
+                outer = ast.Subscript(call("%globals"), ast.Constant(name), ast.Store())
+                handler.body[:0] = [
+                    ast.Assign([store(handler.name)], load(name)),
+                    ast.Assign([outer], load("%unbound")),
+                ]
+                handler.name = name
         node.handlers.insert(0, ast.ExceptHandler(load("%uncatchable"), None, [ast.Raise(None, None)]))
         return node
 
@@ -351,6 +355,12 @@ class _BoundingRewriter(ast.NodeTransformer):
     def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
         self.generic_visit(node)
         node.body = _ticking(node.body)
+        parameters = {part.arg for part in children(node.args) if isinstance(part, ast.arg)}
+        for part in walk(node):  # they get their own names back, since a call may use those
+            if isinstance(part, ast.arg):
+                part.arg = spelled(part.arg)
+            elif isinstance(part, ast.Name) and part.id in parameters:
+                part.id = spelled(part.id)
         return node
 
     # Text

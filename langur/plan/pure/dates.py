@@ -147,6 +147,13 @@ def adopt(value: date | time) -> Any:
     return Time(value.hour, value.minute, value.second, value.microsecond, value.tzinfo, fold=value.fold)
 
 
+class CalendarNames(tuple[str, ...]):
+    """The names of months or days. As in `calendar`, they cannot be changed, and a slice of them is a list."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return list(self)[index]
+
+
 # The clock and the time zone are the run's, never this machine's.
 
 

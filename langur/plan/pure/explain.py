@@ -8,7 +8,7 @@ from traceback import walk_tb
 from langur.data.texts import preview
 from langur.errors import did_you_mean
 from langur.plan.ast_tools import spelled
-from langur.plan.pure.bounds import LimitReached
+from langur.plan.pure.bounds import UNCATCHABLE
 from langur.plan.pure.code import FIELD_OWNER, FILENAME
 from langur.plan.pure.members import field_of
 
@@ -20,7 +20,7 @@ def explain(error: Exception) -> str:
     kind = type(error).__name__
     if isinstance(error, NameError) and (name := _unbound_name(error)) is not None:
         return f"NameError: {repr(name) if name else 'a variable'} has no value here"
-    if isinstance(error, LimitReached | MemoryError):
+    if isinstance(error, UNCATCHABLE):
         return f"past a limit: {str(error) or 'out of memory'}"
     if isinstance(error, StopIteration):
         return "StopIteration: next() found no item"

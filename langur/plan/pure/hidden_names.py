@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from langur.data.texts import preview
 from langur.data.values import to_data
 from langur.plan.pure import keys, members, operators, text
-from langur.plan.pure.bounds import LARGE, SCALARS, LimitReached, meter, metered, ticks
+from langur.plan.pure.bounds import LARGE, SCALARS, UNCATCHABLE, meter, metered, ticks
 from langur.plan.pure.dates import has_date_keys
 from langur.plan.pure.items import ItemTracker, LoopItem, note_item
 from langur.plan.pure.library import LIBRARY
@@ -16,6 +16,8 @@ from langur.plan.pure.members import MethodTable, SafeType
 from langur.plan.pure.methods import METHOD_SEMANTICS
 from langur.plan.pure.semantics import PLAIN, REGROUPS, Declarations, Declared, Gives, Semantics, declare
 from langur.plan.pure.sets import Set
+
+UNBOUND: Any = object()  # in the place of a variable's value, where it has none
 
 
 class Returned(BaseException):
@@ -100,7 +102,8 @@ _ADDED: dict[str, Any] = {
     "small": operators.SMALL,
     "ticks": ticks.get,
     "tuple_item": operators.tuple_item,
-    "uncatchable": (LimitReached, MemoryError),
+    "unbound": UNBOUND,
+    "uncatchable": UNCATCHABLE,
     "unmixed": keys.unmixed,
 }
 

@@ -9,6 +9,8 @@ from langur.errors import did_you_mean
 from langur.plan.pure.methods import METHOD_SEMANTICS, METHODS, MUTATORS, methods_of
 from langur.plan.pure.semantics import UNKNOWN_FUNCTION, Declarations, Declared, Gives, Semantics
 
+_MAX_LISTED = 12  # members, in a hint
+
 
 class Namespace:
     """A module or a type, with its declared members."""
@@ -19,6 +21,11 @@ class Namespace:
 
     def has(self, name: str) -> bool:
         return name in self.members
+
+    def hint(self, name: str) -> str:
+        """Suggest what to use in place of a member that it lacks."""
+        listed = f" There are only: {', '.join(self.members)}." if 0 < len(self.members) <= _MAX_LISTED else ""
+        return did_you_mean(name, self.members) or listed
 
 
 class Module(Namespace):
@@ -96,7 +103,7 @@ def method(owner: Any, name: str) -> Any:
     if not isinstance(owner, Namespace):
         _no_attribute(type(owner), name)
     if not owner.has(name):
-        raise AttributeError(f"{owner} has no attribute {name!r}.{did_you_mean(name, owner.members)}")
+        raise AttributeError(f"{owner} has no attribute {name!r}.{owner.hint(name)}")
     if semantics_by_name(name) not in (UNKNOWN_FUNCTION, owner.declared[name].semantics):
         # The compiler did not see which module this is, and took the call for a method of the same name.
         raise AttributeError(f"{name!r} of {owner} cannot be reached through a variable. Import it under its own name")

@@ -208,6 +208,7 @@ METHODS: dict[type, Declarations] = {
     bytes: _methods(PLAIN, "hex startswith endswith count find", decode=_coding("decode")),
     list: _LIST,
     tuple: _TUPLE,
+    dates.CalendarNames: _TUPLE,
     dict: _DICT,
     **dict.fromkeys((collections.defaultdict, DefaultDict), _DICT),
     OrderedDict: _DICT | _methods(_REARRANGES, "move_to_end"),

@@ -69,16 +69,6 @@ def _translated_set(piece: str, classes: dict[str, str]) -> str:
     return f"(?:(?!{either})(?s:.))" if is_negated else f"(?:(?={either})(?s:.))"
 
 
-def _compile(pattern: str, flags: int, classes: dict[str, str]) -> Any:
-    if _unrolled(pattern) > MAX_REPEATS:
-        raise LimitReached(f"a pattern has more than {MAX_REPEATS:,} parts")
-    checked = re.compile(pattern, flags & ~re.DEBUG)  # refuse what `re` refuses, in its words
-    if checked.flags & re.ASCII or _ASCII_GROUP.search(pattern):
-        classes = {}
-    chosen = [getattr(regex, name) for name in FLAGS if flags & getattr(re, name)]
-    return regex.compile(_translated(pattern, classes), sum(set(chosen)) | regex.VERSION0)
-
-
 def _searching(name: str) -> Callable[..., Any]:
     def search(self: "Pattern", string: str, pos: int | None = None, endpos: int | None = None) -> Any:
         return self._call(name, string, string, pos, endpos)
@@ -88,13 +78,21 @@ def _searching(name: str) -> Callable[..., Any]:
 
 class Pattern:
     def __init__(self, pattern: str, flags: int) -> None:
-        self.pattern, self._flags = pattern, flags
-        self._for_ascii = _compile(pattern, flags, _FOR_ASCII_TEXT)
-        self.groups: int = self._for_ascii.groups
+        if _unrolled(pattern) > MAX_REPEATS:
+            raise LimitReached(f"a pattern has more than {MAX_REPEATS:,} parts")
+        self._checked = re.compile(pattern, flags & ~re.DEBUG)  # refuse what `re` refuses, in its words
+        self._flags, self.pattern, self.groups = flags, pattern, self._checked.groups
+        self._for_ascii = self._compile(_FOR_ASCII_TEXT)
+
+    def _compile(self, classes: dict[str, str]) -> Any:
+        if self._checked.flags & re.ASCII or _ASCII_GROUP.search(self.pattern):
+            classes = {}
+        chosen = {getattr(regex, name) for name in FLAGS if self._flags & getattr(re, name)}
+        return regex.compile(_translated(self.pattern, classes), sum(chosen) | regex.VERSION0)
 
     @cached_property
     def _for_any(self) -> Any:
-        return _compile(self.pattern, self._flags, _FOR_ANY_TEXT)
+        return self._compile(_FOR_ANY_TEXT)
 
     def _call(self, name: str, string: Any, *arguments: Any) -> Any:
         """Call a method of `regex`'s pattern, for as long as a search of this text may take."""
@@ -109,7 +107,7 @@ class Pattern:
             raise LimitReached("a regular expression backtracks without end; make it more specific") from None
 
     def __repr__(self) -> str:
-        return f"re.compile({self.pattern!r})"
+        return repr(self._checked)
 
     search, match, fullmatch, findall = map(_searching, ("search", "match", "fullmatch", "findall"))
 
@@ -120,6 +118,8 @@ class Pattern:
         return self._call("split", string, string, maxsplit)
 
     def subn(self, repl: Any, string: str, count: int = 0) -> Any:
+        if isinstance(repl, str) and "\\" in repl:
+            self._checked.sub(repl, "")  # which refuses escapes that `regex` would take, as in "C:\\x64"
         if callable(repl) or (isinstance(string, str) and len(repl) * len(string) > MAX_BYTES):
             repl = _measuring(repl)
         return self._call("subn", string, repl, string, count)

@@ -57,9 +57,9 @@ def _isinstance(value: Any, kinds: Any, /) -> bool:
     return isinstance(value, _real_types(kinds))
 
 
-def _str(value: Any = "", *encoding: str) -> str:
-    if encoding:
-        return str(method(value, "decode")(*encoding))
+def _str(value: Any = "", *coding: str, **named: str) -> str:
+    if coding or named:
+        return str(method(value, "decode")(*coding, **named))
     return str(value) if type(value) is str or type(value) in SCALARS else text.convert(value)
 
 

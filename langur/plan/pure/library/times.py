@@ -4,7 +4,17 @@ import calendar
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from langur.plan.pure.dates import Date, DateTime, Duration, Time, adopt, date_from_iso, from_timestamp, now
+from langur.plan.pure.dates import (
+    CalendarNames,
+    Date,
+    DateTime,
+    Duration,
+    Time,
+    adopt,
+    date_from_iso,
+    from_timestamp,
+    now,
+)
 from langur.plan.pure.library.basics import ERROR
 from langur.plan.pure.members import Module, SafeType
 from langur.plan.pure.semantics import BUILDS, PLAIN, declare
@@ -73,10 +83,10 @@ MODULES = (
             "isleap leapdays timegm",
             monthrange=lambda year, month: tuple(map(int, calendar.monthrange(year, month))),
             weekday=lambda year, month, day: int(calendar.weekday(year, month, day)),
-            month_name=_MONTHS,
-            month_abbr=tuple(name[:3] for name in _MONTHS),
-            day_name=_DAYS,
-            day_abbr=tuple(name[:3] for name in _DAYS),
+            month_name=CalendarNames(_MONTHS),
+            month_abbr=CalendarNames(name[:3] for name in _MONTHS),
+            day_name=CalendarNames(_DAYS),
+            day_abbr=CalendarNames(name[:3] for name in _DAYS),
             **{name.upper(): number for number, name in enumerate(_DAYS)},
         )
         | declare(BUILDS, monthcalendar=calendar.Calendar().monthdayscalendar),
