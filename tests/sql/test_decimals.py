@@ -27,6 +27,9 @@ from langur.errors import NotDone, PlanError
         ("SELECT total - mod(total, 7) - 11998 AS x FROM orders WHERE id = 3 AND mod(total, 7) > 0", "0"),
         ("SELECT ROUND(total + 2.575, 2) - ROUND(total * 10.05, 2) AS x FROM orders WHERE id = 1", "1.67"),
         ("SELECT MIN(total) AS x FROM orders WHERE id < 3 GROUP BY customer HAVING AVG(total) = 0.15", "0.10"),
+        ("SELECT total % 1 AS x FROM orders WHERE total % 1 <> 0 ORDER BY id", "0.10"),
+        ("SELECT 1+total*3%0.07/2-id%2-mod(total*3, 0.1) AS x FROM orders WHERE id = 1", "0.01"),
+        ("SELECT -total % 0.07 % 0.02 AS x FROM orders WHERE id = 1", "-0.01"),
         ("SELECT (SELECT MIN(total) FROM orders) AS x", "0.10"),
         ("SELECT total AS x FROM orders WHERE id = 1 UNION ALL SELECT total FROM orders WHERE id = 1", "0.10"),
     ],
@@ -111,14 +114,30 @@ def test_a_sqlite_view_computes_in_decimal(sqlite, connect):
 
 
 def test_a_sqlite_column_without_a_name_is_called_by_its_text(sqlite, connect):
-    rows = connect(sqlite).query("SELECT total-1, round(total / 7 + id, 1) FROM orders WHERE id = 3")
+    rows = connect(sqlite).query("SELECT total-1, total%7, round(total / 7 + id, 1) FROM orders WHERE id = 3")
 
-    assert rows == [{"total-1": 11999, "round(total / 7 + id, 1)": Decimal("1717.3")}]
+    assert rows == [{"total-1": 11999, "total%7": 2, "round(total / 7 + id, 1)": Decimal("1717.3")}]
 
 
 def test_sqlite_is_not_given_a_decimal_that_it_would_round(sqlite, connect):
     with pytest.raises(NotDone, match="15 digits"):
         connect(sqlite, read_only=False).execute("UPDATE orders SET total = :x", {"x": Decimal("1234567890123456.78")})
+
+
+def test_a_whole_decimal_is_text_without_a_point_and_divides_exactly(db):
+    assert db.execute("INSERT INTO customers VALUES (3, :n) RETURNING name", {"n": Decimal(12345)}) == [
+        {"name": "12345"}
+    ]
+    assert db.query("SELECT id / :n AS x FROM customers WHERE id = 3", {"n": Decimal(2)}) == [{"x": 1.5}]
+
+
+def test_text_in_a_sqlite_decimal_column_is_named_as_the_cause(sqlite, connect):
+    db = connect(sqlite, read_only=False)
+    db.execute("INSERT INTO orders (id, total) VALUES (4, '')")
+
+    for value in ("SUM(total)", "ROUND(total, 1)"):
+        with pytest.raises(NotDone, match="is not a number"):
+            db.query(f"SELECT {value} FROM orders")
 
 
 def test_postgres_keeps_long_decimals_months_and_json(postgres, connect):

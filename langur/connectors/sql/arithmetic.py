@@ -1,7 +1,8 @@
 """Make SQLite's arithmetic on decimal columns exact.
 
-SQLite computes 0.8 - 0.7 - 0.1 as a float above zero, and divides 10.00 as an integer. Its operators cannot be
-replaced, so the statement is edited in place: `a - b` becomes a call of `add`, and `a / b` becomes `a *1.0/ b`.
+SQLite computes 0.8 - 0.7 - 0.1 as a float above zero, divides 10.00 as an integer, and drops the cents before `%`.
+Its operators cannot be replaced, so the statement is edited in place: `a - b` and `a % b` become calls of `compute`,
+and `a / b` becomes `a *1.0/ b`.
 """
 
 import re
@@ -15,7 +16,7 @@ from sqlglot.parsers.sqlite import SQLiteParser
 from langur.connectors.sql.decimals import PREFIX
 
 # Each edit can be taken out of a column's name again. The +0 has SQLite turn text into a number, as it would have.
-_OPEN, _BEFORE_SIGN, _AFTER_SIGN, _CLOSE = f" {PREFIX}add(", "+0,'langur", "langur',", "+0,'langur')"
+_OPEN, _BEFORE_SIGN, _AFTER_SIGN, _CLOSE = f" {PREFIX}compute(", "+0,'langur", "langur',", "+0,'langur')"
 _AS_REAL = "*1.0000000"
 _SUMS = (exp.Add, exp.Sub)
 _OPERATORS = (*_SUMS, exp.Mul, exp.Div, exp.Mod)
@@ -65,17 +66,20 @@ def made_exact(sql: str, tree: exp.Expr, columns: Collection[str], stored: list[
     for node in decimals:
         if not _is_operator(node) or _is_operator(node.parent):
             continue
-        inserts[_place(node, "this")[1]] += _OPEN
-        inserts[_place(node, "expression")[2]] += _CLOSE
         for part in filter(_is_operator, node.walk(prune=lambda part: not _is_operator(part))):
-            if isinstance(part, _SUMS):
-                sign = _place(part.expression, "this")[0]
+            sign = _place(part.expression, "this")[0]
+            is_remainder = isinstance(part, exp.Mod) and _is_decimal(part, names)
+            if part is node or is_remainder:
+                end = _place(part, "expression")[2]
+                inserts[_place(part, "this")[1]] += _OPEN
+                inserts[end] = _CLOSE + inserts[end]
+            if isinstance(part, _SUMS) or is_remainder:
                 inserts[sign] += _BEFORE_SIGN
                 inserts[sign + 1] = _AFTER_SIGN + inserts[sign + 1]
             elif isinstance(part, exp.Div) and _is_decimal(part, names):
-                inserts[_place(part.expression, "this")[0]] += _AS_REAL
+                inserts[sign] += _AS_REAL
     for node in decimals:
-        if isinstance(node, exp.Round):
+        if isinstance(node, exp.Round | exp.Mod) and not _is_operator(node):
             inserts[node.meta["start"]] += PREFIX
     for position in sorted(inserts, reverse=True):
         sql = sql[:position] + inserts[position] + sql[position:]
@@ -86,7 +90,7 @@ def original_name(column: str) -> str:
     """Return the name that a column without AS would have had, which is the text of its expression."""
     for edit in (_CLOSE, _OPEN, _OPEN.lstrip(), _BEFORE_SIGN, _AFTER_SIGN, _AS_REAL):
         column = column.replace(edit, "")
-    return re.sub(f"{PREFIX}(?=(?i:round))", "", column)
+    return re.sub(f"{PREFIX}(?=(?i:round|mod))", "", column)
 
 
 def _is_operator(node: exp.Expr | None) -> bool:

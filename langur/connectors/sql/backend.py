@@ -152,9 +152,9 @@ class Backend(ABC):
     def _values(self, statement: Statement, params: Params) -> dict[str, Any]:
         statement.check_params(params)
         return {
-            name: [self._bind(name, item) for item in params[name]]
+            name: [self._bind(statement, name, item) for item in params[name]]
             if name in statement.lists
-            else self._bind(name, params[name])
+            else self._bind(statement, name, params[name])
             for name in statement.parameters
         }
 
@@ -167,7 +167,7 @@ class Backend(ABC):
         cause = error.orig if isinstance(error, StatementError) else error
         return " ".join(str(cause).split()).rstrip(".?")
 
-    def _bind(self, name: str, value: Any) -> Any:
+    def _bind(self, statement: Statement, name: str, value: Any) -> Any:
         """Return a parameter's value as the driver takes it."""
         return json_parameter(name, value) if isinstance(value, dict) else value
 

@@ -16,11 +16,16 @@ def to_decimal(number: float) -> Decimal:
     return Decimal(f"{number:.{DIGITS}g}" if isinstance(number, float) else number)
 
 
-def to_sqlite(name: str, value: Decimal) -> float | int:
-    """Return a number. As text, it would compare as greater than every sum."""
-    if value.is_finite() and to_decimal(float(value)) == value:
+def to_sqlite(name: str, value: Decimal, *, may_divide: bool) -> float | int:
+    """Return a number. As text, it would compare as greater than every sum.
+
+    A whole number is an integer, since a TEXT column would take the float for 12345.0, but not where SQLite may divide
+    it as one.
+    """
+    is_whole = value.is_finite() and value.adjusted() < 18 and value == int(value)
+    if value.is_finite() and to_decimal(float(value)) == value and (may_divide or not is_whole):
         return float(value)
-    if value.is_finite() and value.adjusted() < 18 and value == int(value):
+    if is_whole:
         return int(value)
     raise NotDone(
         f"SQLite keeps {DIGITS} digits of a decimal, and would change :{name}. "
@@ -41,20 +46,29 @@ def from_sqlite(value: Any, scale: int) -> Any:
 def add_functions(connection: sqlite3.Connection) -> None:
     connection.create_window_function("sum", 1, _Sum)
     connection.create_window_function("avg", 1, _Average)
-    connection.create_function(f"{PREFIX}add", -1, _add, deterministic=True)
-    # Not in place of round() itself, which an index may depend on.
+    connection.create_function(f"{PREFIX}compute", -1, _compute, deterministic=True)
+    # Not in place of round() and mod() themselves, which an index may depend on.
+    connection.create_function(f"{PREFIX}mod", 2, _remainder, deterministic=True)
     connection.create_function(f"{PREFIX}round", -1, _round, deterministic=True)
 
 
-def _add(*arguments: Any) -> float | None:
-    """Add and subtract exactly. Each operand is followed by the marker of the next one's sign."""
+def _compute(*arguments: Any) -> float | None:
+    """Add and subtract, or take one remainder. Each operand is followed by the marker of the next one's sign."""
     operands, signs = arguments[::2], ("+", *(marker.strip("langur") for marker in arguments[1:-1:2]))
     if None in operands:
         return None
+    if "%" in signs:
+        return _remainder(*operands)
     total = Decimal(0)
     for sign, operand in zip(signs, operands, strict=True):
         total = _WIDE.fma(to_decimal(operand), -1 if sign == "-" else 1, total)
     return int(total) if all(isinstance(operand, int) for operand in operands) else float(total)
+
+
+def _remainder(number: Any, divisor: Any) -> float | None:
+    if number is None or not divisor:
+        return None
+    return float(_WIDE.remainder(to_decimal(number), to_decimal(divisor)))
 
 
 def _round(number: Any, places: Any = 0) -> float | None:

@@ -122,9 +122,9 @@ class PostgresBackend(Backend):
         milliseconds = max(ceil((deadline - monotonic()) * 1000), 1)
         connection.exec_driver_sql(f"SET LOCAL statement_timeout = {milliseconds}")
 
-    def _bind(self, name: str, value: Any) -> Any:
+    def _bind(self, statement: Statement, name: str, value: Any) -> Any:
         has_dicts = isinstance(value, list) and any(isinstance(one, dict) for one in value)
-        return json_parameter(name, value) if has_dicts else super()._bind(name, value)
+        return json_parameter(name, value) if has_dicts else super()._bind(statement, name, value)
 
     def _prepare(self, connection: Connection, statement: Statement) -> Statement:
         may_last = not statement.is_of_rows or statement.words & {"set_config", "temp", "temporary"}

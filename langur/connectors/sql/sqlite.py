@@ -132,10 +132,10 @@ class SQLiteBackend(Backend):
             return int(result.connection.exec_driver_sql("SELECT changes()").scalar_one())
         return super()._count(result, statement)
 
-    def _bind(self, name: str, value: Any) -> Any:
+    def _bind(self, statement: Statement, name: str, value: Any) -> Any:
         match value:
             case Decimal():
-                return decimals.to_sqlite(name, value)
+                return decimals.to_sqlite(name, value, may_divide=statement.has(TokenType.SLASH))
             case datetime():
                 return value.isoformat(" ")  # as SQLite's own functions write it
             case date() | time():
@@ -144,12 +144,14 @@ class SQLiteBackend(Backend):
                 raise NotDone(
                     f"The parameter :{name} is a list. Write IN :{name}, with no brackets, or pass JSON text."
                 )
-        return super()._bind(name, value)
+        return super()._bind(statement, name, value)
 
     def _message(self, error: Exception) -> str:
         message = super()._message(error)
         if re.match(r"CHECK constraint failed: .*[-+*/]", message):
             return f"{message}. SQLite computes a CHECK in floats, so one that adds or multiplies decimals must round"
+        if message.startswith("user-defined"):  # all that the driver says of an error in the functions of `decimals`
+            return "a value that it sums or rounds is not a number, as '' and '1,50' are not. typeof() finds such rows"
         return message
 
     def _is_mistake(self, error: DBAPIError, statement: Statement) -> bool:

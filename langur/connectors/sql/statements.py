@@ -67,7 +67,11 @@ class Statement:
         return frozenset(token.text.lower() for token in self.tokens if token.token_type != TokenType.STRING)
 
     def has(self, kind: TokenType) -> bool:
-        return any(token.token_type == kind for token in self.tokens)
+        return kind in self._kinds
+
+    @cached_property
+    def _kinds(self) -> frozenset[TokenType]:
+        return frozenset(token.token_type for token in self.tokens)
 
     @cached_property
     def parameters(self) -> frozenset[str]:
