@@ -6,7 +6,7 @@ class RepairContext {
 }
 
 template_string Language() #"
-  Write a plan for the task: a short Python program, which is checked and then run without you. Reply with one fenced python block only. Return the answer for the user.
+  Write a plan for the task: a short Python program, which is checked and then run without you. Reply with one fenced python block only. Return the answer for the user. That means done: if no action can do the task, `raise NotImplementedError(why)`.
 
   Language
   - Python without def, class, with, finally, print or I/O. Import pure standard modules as usual; math, re, json, Decimal, Counter, date, datetime and timedelta need no import.

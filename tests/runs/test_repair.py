@@ -193,3 +193,18 @@ def test_a_plan_cannot_be_edited_past_a_write_in_doubt():
     agent.run()
     with pytest.raises(LangurError, match="before changing the plan"):
         agent.plan = "pay('d')"
+
+
+def test_a_task_that_no_action_can_do_fails_with_the_reason_and_is_not_repaired():
+    agent, model = agent_of(Bank(), "raise NotImplementedError('No action refunds.')", "return 'Sorry.'")
+    for _ in range(2):
+        with pytest.raises(RunFailed, match="No action refunds"):
+            agent.run()
+    assert len(model.prompts) == 1
+
+
+def test_a_subtask_that_lacks_an_action_gets_its_caller_repaired():
+    plans = ["return subtask('Pay a', using=[])", "raise NotImplementedError('No action pays.')", "return pay('a')"]
+    agent, model = agent_of(Bank(), *plans)
+    assert agent.run().value == "receipt a"
+    assert "No action pays" in model.prompts[2].breakdown.error

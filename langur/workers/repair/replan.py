@@ -29,7 +29,7 @@ async def repair(task: TaskNode, fault: Fault, run: Run) -> None:
     untrusted = fault.untrusted or next((step.untrusted for step in seen if step.untrusted), None)
     if proposal := graph.run.requests.get(f"repair:{task.id}"):
         plan = proposal.arguments["plan"]
-    elif run.repair == "off" or not run.models.of(task).configured:
+    elif run.repair == "off" or not run.models.of(task).configured or _is_impossible(fault):
         return give_up()
     elif graph.run.repairs >= MAX_REPAIRS:
         return give_up(f"The plan was repaired {MAX_REPAIRS} times, which is the most for one run.")
@@ -52,6 +52,11 @@ async def repair(task: TaskNode, fault: Fault, run: Run) -> None:
             return give_up("The repaired plan was declined.")
     accept(run, task, plan, untrusted)
     return None
+
+
+def _is_impossible(fault: Fault) -> bool:
+    """Whether the plan itself says that no action can do the task. A repair would have the same actions."""
+    return fault.step is None and fault.error.startswith(NotImplementedError.__name__)
 
 
 def _seen(graph: CognitionGraph, task: TaskNode) -> list[Step]:
