@@ -42,6 +42,11 @@ def test_appending_creates_a_file_and_undo_takes_it_back(workspace, root, put, r
         ("Export\r\n\r\nDay;Vendor;Amount\r\n02.01.2026;A;1.000,50\r\n", "31.05.2026;'=B;-1234,5\r\n"),
         ("day,vendor,amount\n01/20/2026,A,1\n", "05/31/2026,'=B,-1234.5\n"),
         ("day,vendor,amount\n01/02/2026,A,1\n", "2026-05-31,'=B,-1234.5\n"),
+        ("day;vendor;amount\n", "2026-05-31;'=B;-1234,5\n"),
+        ("day;vendor;amount\n02.01.2026;A;1’000.50\n", "31.05.2026;'=B;-1234.5\n"),
+        ("day\tvendor\tamount\n02.01.2026\tA\t1.200\n", "31.05.2026\t'=B\t-1234,5\n"),
+        ("day|vendor|amount\n" + "|A|1\n" * 300 + "|A|0,125\n", "2026-05-31|'=B|-1234,5\n"),
+        ("day,vendor,amount\n,A,1\n,B,2\n,Total Energies,9\n", "2026-05-31,'=B,-1234.5\n"),
         ("\ufeffday\tvendor\tamount\n", "2026-05-31\t'=B\t-1234.5\n"),
     ],
 )
@@ -52,12 +57,26 @@ def test_rows_are_added_to_a_csv_file_in_its_own_style(workspace, root, put, old
 
 @pytest.mark.parametrize(
     ("old", "message"),
-    [("v,x\na,1\n", "no column 'n'"), ("v,n\na,1\nTotal,1\n", "ends with"), ("```csv\nv,n\na,1\n```\n", "code fence")],
+    [
+        ("v,x\na,1\n", "no column 'n'"),
+        ("v,n\na,1\nTotal,1\n", "total in row 3"),
+        ("v;n\na;1,50\nb;2\nSumme;3,50 EUR\n", "total in row 4"),
+        ('v,n\na,1\nb,2\n"",3\n"",""\n', "total in row 4"),
+        ("v,n\nTotal,3\na,1\nb,2\n", "total in row 2"),
+        ("v,n\na,1\nTotal,1\n\nSource: the bank\n", "'Source: the bank' below its table"),
+        ("```csv\nv,n\na,1\n```\n", "code fence"),
+    ],
 )
 def test_rows_that_do_not_fit_a_csv_file_are_refused(workspace, root, put, old, message):
     with pytest.raises(NotDone, match=message):
         workspace.append_rows(put("a.csv", old), [{"v": "b", "n": 2}])
     assert (root / "a.csv").read_text() == old
+
+
+def test_a_number_given_as_text_takes_the_decimal_sign_of_its_column(workspace, put):
+    workspace.append_rows(put("a.csv", "v;n\na;1,50\n"), [{"v": "1.5", "n": n} for n in ("1,234.50", "2,5", "1.200")])
+    rows = workspace.read_table("a.csv", {"v": "text", "n": "number"})
+    assert [(row["v"], row["n"]) for row in rows] == [("a", 1.5), ("1.5", 1234.5), ("1.5", 2.5), ("1.5", 1200)]
 
 
 def test_an_append_keeps_a_mark_and_its_error_is_untrusted(workspace, root, put):

@@ -3,27 +3,28 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
-from itertools import islice
+from itertools import chain
 from typing import Self
 
 from langur.connectors.workspace import delimited
+from langur.connectors.workspace.columns import DOTTED_DATE, LONGEST_VALUE
 from langur.connectors.workspace.editing import TextFile
 from langur.connectors.workspace.formats import FENCED
 from langur.connectors.workspace.json_output import as_text
 from langur.connectors.workspace.layout import find_table, places_of
-from langur.connectors.workspace.sheet import Rows
+from langur.connectors.workspace.numbers import read_number
+from langur.connectors.workspace.sheet import Cell, Numbered, Row, Rows, filled
 from langur.connectors.workspace.text import tidy
-from langur.connectors.workspace.totals import total_label_of
+from langur.connectors.workspace.totals import CandidateFinder, confirm
 from langur.connectors.workspace.workbook.values import date_or_text
 
-SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200  # at each end of the table
 SIGNED_NUMBER = re.compile(r"[+-][0-9.,]+([eE][+-]?[0-9]+)?%?")
-# Three digits after the sign could as well be thousands.
-DECIMAL_SIGN = re.compile(r"\D{0,5}(?:\d+|\d{1,3}(?:[.,' \xa0]\d{3})+)([.,])(?:\d{1,2}|\d{4,})\D{0,5}")
+SIGNS_SWAPPED = str.maketrans(".,", ",.")
 DATE_PATTERNS = ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d")
 
 
@@ -37,20 +38,25 @@ def append_rows(data: bytes, names: Sequence[str], rows: Rows, usual_separator: 
     if FENCED.fullmatch(text) or text.endswith("\x1a"):
         raise ValueError("ends with a code fence or a Ctrl-Z, which rows cannot follow. Read it, and write it whole.")
     sheet = delimited.read(text, usual_separator)
-    if (table := find_table(sheet, names)) is None:
+    old_rows, separator = list(sheet.rows), sheet.separator or usual_separator
+    if (table := find_table(replace(sheet, rows=old_rows), names, "drop")) is None:
         return new_table(names, rows, usual_separator)
-    separator = sheet.separator or usual_separator
-    places = places_of(table.header, names)
-    samples = [[str(cell) for cell in row] for _, row in islice(table.body, SAMPLE_ROWS)]
-    if samples and len(table.header) > 1:
-        _refuse_closing_total(text, separator)
+    places, width, body = places_of(table.header, names), len(table.header), list(table.body)
+    for _, row in body:
+        row += [""] * (width - len(row))
 
-    usual_sign = _decimal_sign(cell for row in samples for cell in row) or "."
-    styles = [ColumnStyle.of([row[place] for row in samples if place < len(row)], usual_sign) for place in places]
+    samples = [row for _, row in body[:SAMPLE_ROWS] + body[SAMPLE_ROWS:][-SAMPLE_ROWS:]]
+    columns = [{str(row[place]) for row in samples} - {""} for place in range(width)]
+    usual_sign = _usual_sign(set().union(*columns), separator)
+    styles = [ColumnStyle.of(cells, usual_sign) for cells in columns]
+    if body:
+        _refuse_notes(old_rows[body[-1][0] :])
+        _refuse_total(body, styles)
+
     lines = []
-    for row in rows:
-        cells = {place: style.text(value) for place, style, value in zip(places, styles, row, strict=True)}
-        lines.append([cells.get(place, "") for place in range(len(table.header))])
+    for values in rows:
+        cells = {place: styles[place].text(value) for place, value in zip(places, values, strict=True)}
+        lines.append([cells.get(place, "") for place in range(width)])
     start = "" if text.endswith("\n") else "\n"
     return file.with_added(start + _lines(table.header, lines, separator))
 
@@ -60,18 +66,25 @@ class ColumnStyle:
     """How a column spells its numbers and dates."""
 
     decimal_sign: str
+    holds_fractions: bool
     date_pattern: str | None
 
     @classmethod
-    def of(cls, cells: Sequence[str], usual_sign: str) -> Self:
-        distinct = set(filter(None, cells))
-        patterns = [pattern for pattern in DATE_PATTERNS if all(_is_date(cell, pattern) for cell in distinct)]
+    def of(cls, cells: Collection[str], usual_sign: str) -> Self:
+        sign = _decimal_sign(cells)
+        holds_fractions = sign is not None and all(read_number(cell) != (None, None) for cell in cells)
+        patterns = [pattern for pattern in DATE_PATTERNS if all(_is_date(cell, pattern) for cell in cells)]
         # Where the day and the month could be either way round, ISO is the one form that nobody misreads.
-        return cls(_decimal_sign(distinct) or usual_sign, patterns[0] if len(patterns) == 1 else None)
+        return cls(sign or usual_sign, holds_fractions, patterns[0] if len(patterns) == 1 else None)
+
+    def number(self, cell: Cell) -> float | None:
+        return read_number(str(cell))[self.decimal_sign == ","]
 
     def text(self, value: object) -> str:
         if isinstance(value, float | Decimal):
             return as_text(value).replace(".", self.decimal_sign)
+        if isinstance(value, str) and self.holds_fractions and _decimal_sign([value]) not in (None, self.decimal_sign):
+            return value.translate(SIGNS_SWAPPED)
         if self.date_pattern:
             day = date_or_text(value) if isinstance(value, str) else value
             if isinstance(day, date) and not isinstance(day, datetime):
@@ -79,17 +92,42 @@ class ColumnStyle:
         return as_text(value)
 
 
-def _refuse_closing_total(text: str, separator: str) -> None:
-    last_line = text.rstrip(f" \n{separator}").rpartition("\n")[2]
-    cells = next(csv.reader([last_line], delimiter=separator))
-    if (label := total_label_of(cells)) and not any(map(_is_any_date, cells)):
+def _refuse_notes(below: Sequence[Row]) -> None:
+    if notes := filled(chain.from_iterable(below)):
         raise ValueError(
-            f"ends with the row {label!r}, which new rows would make wrong. Read the table, and write it whole."
+            f"has {str(notes[0])[:60]!r} below its table, which rows cannot follow. Read the table, and write it whole."
         )
 
 
+def _refuse_total(body: Sequence[Numbered], styles: Sequence[ColumnStyle]) -> None:
+    """Refuse a table whose first or last row is one that `read_table` takes for a total."""
+    finder = CandidateFinder()
+    finder.add([number for number, _ in body], [row for _, row in body])
+    candidates = finder.finish()
+    if not (at_ends := [one for one in candidates if one.index in (0, len(body) - 1)]):
+        return
+    skipped = {one.number for one in candidates}
+    amounts = {
+        place: [None if number in skipped else style.number(row[place]) for number, row in body]
+        for place, style in enumerate(styles)
+        if any(style.number(one.row[place]) is not None for one in at_ends)
+    }
+    totals = confirm(candidates, amounts, "drop")
+    if total := next((one for one in at_ends if one.index in totals), None):
+        raise ValueError(
+            f"has a total in row {total.number}, which new rows would make wrong. Read the table, and write it whole."
+        )
+
+
+def _usual_sign(cells: Collection[str], separator: str) -> str:
+    """Return the decimal sign for a column that shows none. Semicolons and dotted dates go with a comma."""
+    return _decimal_sign(cells) or ("," if separator == ";" or any(map(DOTTED_DATE.match, cells)) else ".")
+
+
 def _decimal_sign(cells: Iterable[str]) -> str | None:
-    signs = {match[1] for cell in cells if (match := DECIMAL_SIGN.fullmatch(cell))}
+    """Return the sign that the numbers agree on. One such as 1.200 fits both, and says nothing."""
+    readings = (read_number(cell) for cell in cells if len(cell) <= LONGEST_VALUE)
+    signs = {"," if point is None else "." for point, comma in readings if (point is None) != (comma is None)}
     return signs.pop() if len(signs) == 1 else None
 
 
@@ -99,10 +137,6 @@ def _is_date(text: str, pattern: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _is_any_date(text: str) -> bool:
-    return any(_is_date(text, pattern) for pattern in ("%Y-%m-%d", *DATE_PATTERNS))
 
 
 def _lines(header: Sequence[str], rows: Rows, separator: str) -> str:
