@@ -216,3 +216,12 @@ def test_a_value_that_an_sdk_wrapped_is_given_and_described_without_its_wrapper(
 
     assert run(f"return mcp.look(reply={reply!r})", connector) == [{"id": 7}]
     assert describe(listed(connector)["look"].signature.returns) == 'list[{"id": int}]'
+
+
+@pytest.mark.parametrize("value", ["float('nan')", "'\\ud83d'", "b'abc'"])
+def test_an_argument_that_json_cannot_hold_is_never_sent(start, value):
+    server = start(tool("add", ADD))
+
+    with pytest.raises(RunFailed, match="cannot be sent as JSON"):
+        run(f"mcp.add(x=[{value}])", MCP(server.address))
+    assert server.ledger == []

@@ -24,11 +24,11 @@ def test_a_server_gets_only_its_own_secrets_and_a_saved_agent_only_their_names(s
 def test_a_token_or_a_header_opens_a_protected_server(start, monkeypatch, tmp_path):
     server = start(http=True)
     (server.folder / "token").write_text("made-up-gate-value")
-    monkeypatch.setenv("GATE", "made-up-gate-value")
+    monkeypatch.setenv("GATE", "made-up-gate-value\n")  # as it is read from a file
     Langur(plan="return mcp.look()").use(MCP(server.address, token=Secret("GATE"))).save(tmp_path / "agent.json")
 
     assert Langur.load(tmp_path / "agent.json").run().value == "{}"
-    assert listed(MCP(server.address, headers={"Authorization": "Bearer made-up-gate-value"}))
+    assert listed(MCP(server.address, headers={"Authorization": "Bearer made-up-gate-value\n"}))
     with pytest.raises(LangurError, match=r"HTTP 401\. Check its token="):
         listed(MCP(server.address))
 

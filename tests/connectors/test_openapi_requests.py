@@ -32,7 +32,8 @@ LIST, OBJECT = ["blue", "black"], {"R": 100, "G": 200}
         ("query", "pipeDelimited", False, LIST, "color=blue%7Cblack"),
         ("query", "deepObject", True, OBJECT, "color%5BR%5D=100&color%5BG%5D=200"),
         ("header", "simple", False, OBJECT, "R,100,G,200"),
-        ("cookie", "form", False, "a; b=c", "color=a%3B%20b%3Dc"),
+        ("cookie", "form", False, "a; b=c", "color=a%3B%20b=c"),
+        ("cookie", "form", True, "YQ+/%3A==", "color=YQ+/%3A=="),
     ],
 )
 def test_a_parameter_is_written_in_its_style(serve, location, style, explode, value, sent):
@@ -69,6 +70,26 @@ def test_a_value_cannot_lead_to_another_path(serve, value):
     with pytest.raises(RunFailed, match="another path"):
         run(f"api.call({value!r})", OpenAPI(spec(site.url, {}, "post", "/x/{id}")))
     assert site.seen == []
+
+
+def test_a_slash_in_a_value_cannot_call_another_operation(serve):
+    site = serve({"*": page(1)})
+    document = spec(f"{site.url}/v1/", {}, "post", "/x/{id}")
+    document["paths"]["/x/{id}/close"] = {"post": {"operationId": "close_it"}}
+
+    with pytest.raises(RunFailed, match="that of close_it"):
+        run("api.call('2026/7')\napi.call('7/close')", OpenAPI(document))
+    assert [one.url.path for one in site.seen] == ["/v1/x/2026%2F7"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "sent", "value"), [({}, b"1.10", "1.10"), ({}, b"[1]", [1]), ({"type": "number"}, b"1.10", 1.1)]
+)
+def test_plain_text_is_a_number_only_where_the_document_says_so(serve, schema, sent, value):
+    site = serve({"*": page(sent, "text/plain")})
+    reply = {"responses": {"200": {"content": {"application/json": {"schema": schema}}}}}
+
+    assert run("return api.call()", OpenAPI(spec(site.url, reply))) == value
 
 
 def test_the_schemas_of_version_3_0_keep_their_meaning(serve):

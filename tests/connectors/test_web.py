@@ -4,6 +4,7 @@ import gzip
 import io
 import ssl
 import tracemalloc
+from decimal import Decimal
 from urllib.parse import parse_qs
 
 import pypdf
@@ -295,3 +296,28 @@ def test_decimals_and_dates_are_sent_as_exact_text(serve):
 
     assert site.seen[0].body == {"price": "19.90", "day": "2027-01-31"}
     assert site.seen[1].url.query == "price=19.90&day=2027-01-31"
+
+
+def test_no_digit_of_a_number_is_lost_in_either_direction(serve):
+    site = serve({"/": page(b"[12345678901234567.89, 19.99]")})
+    values = "{'n': [Decimal('12345678901234567.89'), Decimal('7'), Decimal('1E+2')]}"
+
+    _, got = run(f"send_json({site.url!r}, {values}), web.get_json({site.url!r}, {values})")
+
+    assert site.seen[0].body == {"n": ["12345678901234567.89", "7", "100"]}
+    assert site.seen[1].url.query == "n=12345678901234567.89&n=7&n=100"
+    assert got == [Decimal("12345678901234567.89"), 19.99]
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        '</a>; rel=prev, </b?f=1,2;3>; rel="next"',
+        '</b?f=1,2;3>; title="n=2; rel=prev, <c>"; rel=next,</a>;rel=last',
+        "</b?f=1,2;3>; crossorigin; rel = next",
+    ],
+)
+def test_the_next_page_is_found_whatever_else_its_link_holds(serve, link):
+    site = serve({"/": (200, {"link": link}, [])})
+
+    assert run(f"get_page({site.url!r}).next") == f"{site.url}/b?f=1,2;3"

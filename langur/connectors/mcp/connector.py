@@ -1,5 +1,6 @@
 """The `MCP` connector: its settings, and how a server's tools become actions."""
 
+import json
 import logging
 import re
 import shlex
@@ -23,7 +24,7 @@ from langur.connectors.web.limits import host_limiter
 from langur.connectors.web.messages import reveal_token
 from langur.data.secret import Secret, reveal
 from langur.data.texts import preview
-from langur.errors import LangurError
+from langur.errors import LangurError, NotDone
 from langur.system.extras import require
 from langur.system.limiter import Limiter
 from langur.system.threads import on_background_loop, run_sync
@@ -129,8 +130,8 @@ class MCP(Markable):
         server = [*map(reveal, self.server)] if isinstance(self.server, list) else reveal(self.server)
         if words := self._words(server):
             return ServerProgram(words, {key: reveal(value) for key, value in self.env.items()}, self.cwd)
-        bearer = {"Authorization": f"Bearer {reveal(self.token)}"} if self.token else {}
-        headers = {key: reveal(value) for key, value in self.headers.items()} | bearer
+        bearer = {"Authorization": f"Bearer {reveal_token(self.token)}"} if self.token else {}
+        headers = {key: reveal(value).strip() for key, value in self.headers.items()} | bearer
         return ServerEndpoint(self._url(), headers, self._oauth())
 
     def _words(self, server: str | list[Any]) -> list[Any] | None:
@@ -186,5 +187,9 @@ def _is_url(server: str | list[Any]) -> bool:
 
 
 async def _call(connection: "ServerConnection", tool: "Tool", arguments: dict[str, Any]) -> Any:
+    try:  # the SDK would send NaN as null, and end the session over text that is not Unicode
+        json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
+    except (TypeError, ValueError) as error:
+        raise NotDone(f"An argument cannot be sent as JSON: {error}.") from None
     result = await connection.request(lambda client: client.call_tool(tool.name, arguments))
     return read_result(result, tool.output_schema)

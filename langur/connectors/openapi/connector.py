@@ -19,6 +19,7 @@ from langur.connectors.openapi.arguments import OperationSignature
 from langur.connectors.openapi.document import MAX_BYTES, ApiDocument, mapping
 from langur.connectors.openapi.encoding import build_request
 from langur.connectors.openapi.operations import PLACEHOLDER, ApiOperation, OperationReader, is_json
+from langur.connectors.openapi.schemas import types_of
 from langur.connectors.web import content
 from langur.connectors.web.client import ErrorStatus, HttpConnector
 from langur.connectors.web.limits import host_limiter
@@ -58,6 +59,7 @@ class OpenAPI(Markable, HttpConnector):
     """Added to each request."""
 
     _document: ApiDocument | None = PrivateAttr(default=None)
+    _operations: list[ApiOperation] = PrivateAttr(default_factory=list)
     _servers: dict[str, URL] = PrivateAttr(default_factory=dict)  # of each operation
     _hosts: list[str] = PrivateAttr(default_factory=list)  # of the servers that the user's own document names
 
@@ -123,7 +125,8 @@ class OpenAPI(Markable, HttpConnector):
             raise LangurError(f"{source} cannot be read: {error.strerror}.") from None
         except ValueError as error:
             raise LangurError(f"{source} {error}") from None
-        self._servers = {one.operation.name: self._server(one.operation) for one in signatures}
+        self._operations = [one.operation for one in signatures]
+        self._servers = {one.name: self._server(one) for one in self._operations}
         if not isinstance(self.spec, str):
             self._hosts = list(dict.fromkeys(map(authority, self._servers.values())))
         self.adopt(list(map(self._action, signatures)))
@@ -165,12 +168,22 @@ class OpenAPI(Markable, HttpConnector):
 
     async def _call(self, operation: ApiOperation, arguments: dict[str, Any]) -> Any:
         request = build_request(operation, self._servers[operation.name], arguments)
+        self._refuse_other_operation(operation, request)
         if operation.writes and (step := current_step()):
             request = replace(request, headers=merge_headers({"idempotency-key": step.key}, request.headers))
         reply = await self.request(self._authorized(request, operation))
         if operation.links_pages and arguments.get("all_pages"):
             return await self._all_pages(request, operation, reply)
         return await in_thread(_result, operation, reply)
+
+    def _refuse_other_operation(self, operation: ApiOperation, request: HttpRequest) -> None:
+        """Many servers read %2F as a slash, so the item `a/history` would be the history of the item `a`."""
+        if b"%2F" not in request.url.raw_path.partition(b"?")[0]:
+            return
+        path = request.url.path.removeprefix(self._servers[operation.name].path.rstrip("/"))
+        for other in self._operations:
+            if other.method == operation.method and other.path != operation.path and other.has_path(path):
+                raise NotDone(f"A slash in a value makes the path {path!r:.200}, which is that of {other.name}.")
 
     async def _all_pages(self, first: HttpRequest, operation: ApiOperation, reply: HttpResponse) -> list[Any]:
         items: list[Any] = []
@@ -240,7 +253,11 @@ def _result(operation: ApiOperation, reply: HttpResponse) -> Any:
         return None
     if is_json(media_type) or is_json(operation.reply_type or ""):
         try:
-            return content.data(reply)
+            value = content.data(reply)
+            # FastAPI declares JSON for every reply that it knows nothing of, also for the text `1.10`.
+            is_declared = types_of(operation.returns or {}) - {"string", "null"}
+            if is_declared or isinstance(value, dict | list | str) or not media_type.startswith("text/plain"):
+                return value
         except NotDone:
             if not operation.writes and (is_json(media_type) or media_type.startswith("text/html")):
                 raise  # such as a sign-in page

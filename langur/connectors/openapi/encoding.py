@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from httpx2 import URL, Request
 
@@ -24,6 +24,7 @@ from langur.connectors.web.messages import HttpRequest, parse, with_query
 from langur.errors import NotDone
 
 _SEPARATORS = {"spaceDelimited": "%20", "pipeDelimited": "%7C"}
+_IN_COOKIES = "!#$%&'()*+,/:<=>?@[]^`{|}"  # sent as they are, since many servers do not decode a cookie
 
 
 def build_request(operation: ApiOperation, server: URL, arguments: dict[str, Any]) -> HttpRequest:
@@ -39,7 +40,7 @@ def build_request(operation: ApiOperation, server: URL, arguments: dict[str, Any
         elif one.location == "header" and value is not None:
             headers[one.name] = json_text(value) if one.style == "json" else ",".join(_items(value, one.explode, _text))
     if cookies:
-        headers["cookie"] = "; ".join(cookies)
+        headers["cookie"] = "; ".join(quote(unquote(pair), safe=_IN_COOKIES) for pair in cookies)
     body = None
     if operation.body and "body" in arguments:
         headers["content-type"], body = _encode_body(operation.body, arguments["body"])

@@ -63,6 +63,10 @@ class ApiOperation:
     def writes(self) -> bool:
         return self.method not in ("GET", "HEAD", "OPTIONS")
 
+    def has_path(self, path: str) -> bool:
+        """Whether some values for its placeholders give this path."""
+        return re.fullmatch("[^/]+".join(map(re.escape, PLACEHOLDER.split(self.path)[::2])), path) is not None
+
 
 def is_json(media_type: str) -> bool:
     plain = media_type.partition(";")[0].strip().lower()

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from httpx2 import URL, InvalidURL, QueryParams
@@ -28,15 +29,17 @@ from langur.connectors.web.messages import (
     same_origin,
     with_query,
 )
+from langur.connectors.workspace import json_output
 from langur.data.secret import Secret, reveal
 from langur.data.texts import preview
+from langur.data.values import map_leaves
 from langur.errors import LangurError, NotDone
 from langur.system.limiter import Limiter
 from langur.system.threads import in_thread
 
 _PAGES = "text/markdown, text/html;q=0.9, */*;q=0.8"
 
-Parameter = str | int | float | bool
+Parameter = str | int | float | bool | Decimal
 
 
 class Api(BaseModel):
@@ -203,7 +206,8 @@ class Web(HttpConnector):
 
 
 def _with_params(url: URL, params: dict[str, Any] | None) -> URL:
-    return with_query(url, str(QueryParams(params or {})))
+    exact = map_leaves(params or {}, lambda leaf: _as_text(leaf) if isinstance(leaf, Decimal) else leaf)
+    return with_query(url, str(QueryParams(exact)))
 
 
 def _with_json(method: str, url: URL, headers: dict[str, str], body: Any) -> HttpRequest:
@@ -220,7 +224,7 @@ def _as_text(value: Any) -> Any:
     """Write a `Decimal` as exact text, and a date as ISO text."""
     if isinstance(value, bytes):
         raise TypeError("it holds bytes")
-    return to_jsonable_python(value)
+    return json_output.as_text(value) if isinstance(value, Decimal) else to_jsonable_python(value)
 
 
 def _results(data: Any) -> list[Found]:

@@ -3,13 +3,15 @@
 import codecs
 import json
 import re
+from decimal import InvalidOperation
 from email.message import Message
 from typing import Any
 
-from httpx2 import InvalidURL, Response
+from httpx2 import InvalidURL
 
 from langur.connectors.web.messages import HttpResponse, authority
 from langur.connectors.workspace.formats import Content
+from langur.connectors.workspace.numbers import exact_number
 from langur.connectors.workspace.readers import html
 from langur.connectors.workspace.text import decode_labelled
 from langur.data.secret import redact
@@ -18,6 +20,8 @@ from langur.errors import NotDone
 
 MAX_LINK_CHARACTERS = 100_000_000
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# httpx's own parser loses a link whose URL holds a semicolon, or whose title holds an equals sign.
+_LINK = re.compile(r'<([^<>]*)>((?:[^"<]|"(?:[^"\\]|\\.)*")*)')
 
 
 def markdown(reply: HttpResponse) -> str:
@@ -48,19 +52,20 @@ def text(reply: HttpResponse) -> str:
 def data(reply: HttpResponse) -> Any:
     """Return the JSON value, or None for an empty body."""
     try:
-        return json.loads(reply.body) if reply.body.strip() else None
-    except (ValueError, RecursionError):
+        return json.loads(reply.body, parse_float=exact_number) if reply.body.strip() else None
+    except (ValueError, RecursionError, InvalidOperation):
         raise NotDone(f"{authority(reply.url)} did not answer with JSON: {excerpt(reply)}") from None
 
 
 def links(reply: HttpResponse) -> dict[str, str]:
     """Return the absolute URLs in the `Link` header, by relation."""
     found: dict[str, str] = {}
-    for link in Response(reply.status, headers={"link": reply.headers.get("link", "")}).links.values():
-        parameters = {name.lower(): value for name, value in link.items()}
-        for relation in parameters.get("rel", "").lower().split():
+    for url, parameters in _LINK.findall(reply.headers.get("link", "")):
+        link = Message()
+        link["link"] = parameters.rstrip(", ")
+        for relation in str(link.get_param("rel", "", "link")).lower().strip("'").split():
             try:
-                found.setdefault(relation, str(reply.url.join(link["url"])))
+                found.setdefault(relation, str(reply.url.join(url.strip())))
             except (InvalidURL, ValueError):
                 raise NotDone(f"The {relation!r} link of {authority(reply.url)} is not a URL.") from None
     return found
