@@ -244,10 +244,46 @@ def test_text_keeps_superscripts_and_a_table_keeps_fields_and_leaves_out_its_tot
 
     text, rows = play(html, "return browser.read(), browser.table()")
 
-    assert text.splitlines()[:2] == ["Stock", "Up to 10^3 boxes"] and "Total\t4" in text
+    assert text.startswith("Stock\n\nUp to 10^3 boxes\n") and "Total\t4" in text
     assert rows == [
         {"Item": "Tiles, m^2", "Count": "4", "Paid": "true"},
         {"Item": "Key", "Count": "••••", "Paid": "false"},
+    ]
+
+
+def test_a_table_gives_the_same_rows_however_it_is_built_or_styled(play):
+    head, first, second = "<thead><tr><th>Firm<th>State<tbody>", "<tr><td>acme<td>paid", "<tr><td>acme<td>open"
+    tables = [
+        f"<table class=cased>{head}{first}{second}</table>",
+        f"<table class=grid>{head}{first}{second}</table>",
+        f"<table>{head}<tr><td rowspan=0>acme<td>paid<tr><td>open</table>",
+        f"<table>{head}<tr><td rowspan=9>acme<td>paid<tbody>{second}</table>",
+        f"<table>{head}<tr><td><x-firm>me</x-firm><td><img alt=paid>{second}</table>",
+        f"<table>{head}<tr><td>acme<td><select><option>open<option value=2 selected>paid</select>{second}</table>",
+        f"<table><thead><tr><th>Firm<th>State<tr><td><td><select><option>All</select><tbody>{first}{second}</table>",
+        f"<table>{head}<tr><th>acme<th>paid{second}</table>",
+        """<div role=table><div role=row><b role=columnheader>Firm</b><b role=columnheader>State</b></div>
+        <div role=row style="margin-bottom:9000px"><b role=cell aria-rowspan=2>acme</b><b role=cell>paid</b></div>
+        <div role=row style="content-visibility:auto"><b role=cell>open</b></div></div>""",
+    ]
+    html = """<style>.cased {text-transform:uppercase} .grid {display:grid} .grid :is(thead,tbody,tr) {display:contents}
+    </style><script>customElements.define("x-firm", class extends HTMLElement {
+      connectedCallback() { this.attachShadow({mode: "open"}).innerHTML = "<style>b {}</style><b>ac</b><slot></slot>" }
+    })</script>"""
+
+    found = play(html + "".join(tables), f'return [browser.table(f"table #{{n + 1}}") for n in range({len(tables)})]')
+
+    assert found == [[{"Firm": "acme", "State": "paid"}, {"Firm": "acme", "State": "open"}]] * len(tables)
+
+
+def test_text_keeps_its_lines_and_leaves_out_what_is_not_shown(play):
+    html = """<h1>A  <i>title</i></h1><p>one<br> two</p><pre> a\n  b</pre><details><summary>More</summary>no</details>
+    <noscript>no</noscript><div hidden=until-found>no</div><span style="visibility:hidden">no</span><canvas>no</canvas>
+    <select aria-label=Size><option value=s>Small<option value=m selected>Medium</select>"""
+
+    assert play(html, 'return browser.read(), browser.read("Size")') == [
+        "A title\n\none\ntwo\n\n a\n  b\nMore",
+        "Medium",
     ]
 
 

@@ -1,4 +1,4 @@
-"""Looking at a live page: its tree, the element that a target means, its tables and its picture."""
+"""Looking at a live page: its tree, the element that a target means, and its picture."""
 
 import asyncio
 import re
@@ -16,53 +16,15 @@ from langur.data.secret import known_values, redact
 from langur.errors import NotDone
 
 SECRET_MARK = "data-langur-secret"
-MAX_CELLS = 1_000_000
-_HIDDEN = f"input[type=password], [{SECRET_MARK}]"
+MASKED = f"input[type=password], [{SECRET_MARK}]"
 _VALUES = "fields => fields.map(field => field.value ?? field.innerText)"
-# innerText, which reads 10<sup>3</sup> as 103 and leaves out what a field holds, where there is neither.
-_TEXT = """const textOf = (one, special) => {
-  if (one.matches(hidden)) return mask;
-  if (one.matches('[type=checkbox], [type=radio]')) return String(one.checked);
-  if (one.matches('input, textarea, select')) return one.value;
-  if (!one.querySelector(special)) return (one.matches('sup') ? '^' : '') + (one.innerText ?? one.textContent);
-  const keepsSpace = getComputedStyle(one).whiteSpace.startsWith('pre');
-  return [...one.childNodes].map(child => {
-    if (child instanceof Text) return keepsSpace ? child.data : child.data.replace(/[ \\t\\n]+/g, ' ');
-    if (!(child instanceof Element)) return '';
-    const display = getComputedStyle(child).display;
-    if (child.matches('br')) return '\\n';
-    if (display !== 'contents' && !child.checkVisibility({visibilityProperty: true})) return '';
-    const inner = textOf(child, special);
-    return /^(inline|contents)/.test(display) ? inner : display === 'table-cell' ? `${inner}\\t` : `\\n${inner}\\n`;
-  }).join('').replace(/[ \\t]*\\n\\s*/g, space => keepsSpace ? space : '\\n').trim();
-};"""
-_GRID = """
-  const grid = [], native = table instanceof HTMLTableElement;
-  const rows = native ? table.rows : table.querySelectorAll('[role=row], tr');
-  const shown = [...rows].filter(row => row.checkVisibility() && !row.parentElement.matches('tfoot'));
-  let size = 0;
-  for (const [y, row] of shown.entries()) {
-    const cells = native ? row.cells : row.querySelectorAll('td, th, [role$=cell], [role$=header]');
-    let x = 0;
-    for (const cell of [...cells].filter(cell => cell.checkVisibility())) {
-      while (grid[y]?.[x] !== undefined) x++;
-      const across = cell.colSpan || 1, down = Math.min(cell.rowSpan || 1, shown.length - y);
-      if ((size += across * down) > most) return null;
-      const text = textOf(cell, 'sup, input:not([type=submit], [type=button]), textarea, select').trim();
-      for (let dy = 0; dy < down; dy++)
-        for (let dx = 0; dx < across; dx++) (grid[y + dy] ??= [])[x + dx] = text;
-    }
-  }
-  const isHead = row => row.closest('thead') || !row.querySelector('td, [role$=cell]');
-  return shown.map((row, y) => [Boolean(isHead(row)), Array.from(grid[y] ?? [], text => text ?? '')]);
-"""
 
 Check = Callable[[Locator], Awaitable[object]]
 
 
 async def snapshot(page: Page, *, boxes: bool = False) -> tree.Node:
     raw = await page.aria_snapshot_json(mode="ai", boxes=boxes)
-    return tree.build(raw, [value for _, values in await _values(page, _HIDDEN) for value in values])
+    return tree.build(raw, [value for _, values in await _values(page, MASKED) for value in values])
 
 
 async def find(
@@ -132,33 +94,9 @@ def at(page: Page, ref: str) -> Locator:
     return page.locator(f"aria-ref={ref}")
 
 
-async def text(element: Locator) -> str:
-    script = f"(one, [hidden, mask]) => {{ {_TEXT} return textOf(one, 'sup'); }}"
-    return str(await element.evaluate(script, [_HIDDEN, tree.MASK]))
-
-
-async def rows(table: Locator) -> list[dict[str, str]]:
-    """A cell that spans rows or columns counts in each. Columns with no head, or the same one, are numbered."""
-    script = f"(table, [hidden, mask, most]) => {{ {_TEXT} {_GRID} }}"
-    grid: list[tuple[bool, list[str]]] | None = await table.evaluate(script, [_HIDDEN, tree.MASK, MAX_CELLS])
-    if grid is None:
-        raise NotDone(f"The table has more than {MAX_CELLS:,} cells.")
-    if not grid:
-        raise NotDone('That has no rows. Name a table, as in table "Orders" or table #2.')
-    body = next((index for index, (is_head, _) in enumerate(grid) if not is_head), len(grid))
-    heads: dict[str, None] = {}
-    for column in range(max(len(cells) for _, cells in grid)):
-        words = dict.fromkeys(cells[column] for _, cells in grid[:body] if column < len(cells))
-        head = tree.tidy(" ".join(words))
-        while not head or head in heads:
-            head = f"{head} {column + 1}".strip()
-        heads[head] = None
-    return [dict(zip(heads, cells + [""] * len(heads), strict=False)) for _, cells in grid[body:] if cells]
-
-
 async def picture(page: Page) -> bytes:
     """The viewport, with passwords and secrets painted over."""
-    masks = [frame.locator(_HIDDEN) for frame in page.frames]
+    masks = [frame.locator(MASKED) for frame in page.frames]
     if secrets := known_values():
         # Values are compared here, and text in Playwright's own world: the page's scripts must not be handed secrets.
         for fields, values in await _values(page, "input, textarea"):

@@ -4,7 +4,7 @@ from typing import Any
 
 from playwright.async_api import Error
 
-from langur.connectors.browser import elements, tree
+from langur.connectors.browser import content, elements, tree
 from langur.connectors.browser.window import Window, reason
 from langur.data.texts import to_text
 from langur.errors import LangurError
@@ -30,10 +30,10 @@ class PageReader:
             element = await elements.find(page, within, None, self._timeout)
         else:
             element = page.locator(":root")
-        return _bounded(await elements.text(element))
+        return _bounded(await content.text(element))
 
     async def table(self, target: str) -> list[dict[str, str]]:
-        return await elements.rows(await elements.find(self._window.page, target, None, self._timeout))
+        return await content.rows(await elements.find(self._window.page, target, None, self._timeout))
 
     async def has(self, target: str, within: str | None) -> bool:
         return await elements.usable(self._window.page, target, within)
