@@ -37,7 +37,6 @@ class Call:
     folder: Path | None = None
     untrusted: frozenset[str] = frozenset()
     concerns: tuple[str, ...] = ()
-    # In a review: the arguments, and the keys inside them, whose values are not known yet. "*" is any key at all.
     unknown: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:

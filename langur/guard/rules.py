@@ -1,6 +1,7 @@
 """Identity and rules: what can be said of a call without looking at earlier ones."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
@@ -16,6 +17,7 @@ from langur.guard.policy import GrimdallRule, Policy, Restriction, Rule
 DEFAULT_RULES = "default rules"
 ALLOWED = Decision("allow", outcome="allowed")
 _MAX_REASONS = 10
+_BETWEEN_ADDRESSES = re.compile(r"[\s,;<>]+")
 
 
 @dataclass(frozen=True)
@@ -135,9 +137,18 @@ def _describe(rule: Rule, call: Call) -> str:
 
 def _fires(rule: Rule, arguments: dict[str, Any]) -> bool:
     if rule.argument is None:
-        return not _conditions(rule) or any(_meets(rule, leaf) for leaf in leaves(arguments))
+        return not _conditions(rule) or any(_meets(rule, leaf) for leaf in _tested(rule, arguments))
     values = [value for _, value in named(arguments, {rule.argument.lower()})]
-    return any(isinstance(leaf, Opaque) or _meets(rule, leaf) for leaf in leaves(values))
+    return any(isinstance(leaf, Opaque) or _meets(rule, leaf) for leaf in _tested(rule, values))
+
+
+def _tested(rule: Rule, data: Any) -> Iterator[Any]:
+    """Yield each value and, for a glob of mail addresses, each address in it: one text may name several people."""
+    of_addresses = any("@" in pattern for pattern in (*(rule.like or ()), *(rule.unlike or ())))
+    for leaf in leaves(data):
+        yield leaf
+        if of_addresses and isinstance(leaf, str):
+            yield from (word for word in _BETWEEN_ADDRESSES.split(leaf) if "@" in word)
 
 
 def _meets(rule: Rule, leaf: Any) -> bool:

@@ -98,6 +98,8 @@ def test_a_policy_matches_any_name_of_an_action_by_glob():
         ({"contains": "prod"}, ["eu-prod-1", b"prod", {"deep": ["prod"]}], ["dev"]),
         ({"like": "*.env"}, ["a/.env"], ["a.envy"]),
         ({"unlike": ["*@example.com"]}, ["a@example.org", ["a@example.com", "b@example.org"]], ["a@example.com"]),
+        ({"unlike": "*@example.com"}, ["b@example.org, a@example.com"], ["b@example.com; a@example.com"]),
+        ({"like": "*@example.org"}, ["b@example.org;a@example.com", "B <b@example.org>"], ["A <a@example.com>"]),
     ],
 )
 def test_rules_on_arguments(rule, fires, passes):
