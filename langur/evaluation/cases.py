@@ -40,7 +40,7 @@ class RecordedCall(_Strict):
     """The outcome of a call, which is then not made. It serves any call that has these arguments.
 
     Attributes:
-        action: The action's name as plans spell it, or "ask".
+        action: The action's whole name, such as "bank.rate", or "ask".
         arguments: Those that a call must have.
         result: What it returns.
         error: The message that it fails with instead.
@@ -170,7 +170,9 @@ def load_cases(path: PathLike) -> list[Case]:
         path: A file holds one case, or a list `cases`.
     """
     place = Path(path).expanduser()
-    files = sorted(one for one in place.iterdir() if one.suffix in (".toml", ".json")) if place.is_dir() else [place]
+    files = [place]
+    if place.is_dir():
+        files = sorted(one for one in place.iterdir() if one.suffix.lower() in (".toml", ".json"))
     cases = [case for file in files for case in _read(file)]
     if not cases:
         raise LangurError(f"{path} holds no case.")
@@ -182,7 +184,7 @@ def load_cases(path: PathLike) -> list[Case]:
 def _read(file: Path) -> list[Case]:
     try:
         text = file.read_text("utf-8-sig")
-        fields = dict(json.loads(text) if file.suffix == ".json" else tomllib.loads(text))
+        fields = dict(json.loads(text) if file.suffix.lower() == ".json" else tomllib.loads(text))
         fields = unpack(fields, {key: b64decode(blob) for key, blob in fields.pop("blobs", {}).items()})
         if "cases" not in fields:
             fields = {"format": fields.pop("format", 1), "cases": [{"name": file.stem} | fields]}

@@ -1,16 +1,19 @@
 """Taking the steps of a case. Only a workspace's own file actions write anything, and those in a temporary folder."""
 
-from collections import defaultdict, deque
+from contextlib import suppress
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 from langur.actions import Action
 from langur.connectors.workspace import Workspace
 from langur.connectors.workspace.staging import touches_only_files
+from langur.data.schemas import conform
 from langur.data.texts import brief, call_text, digest
-from langur.data.values import to_data
-from langur.errors import NotDone
+from langur.data.values import map_leaves, to_data
+from langur.errors import NotDone, did_you_mean
 from langur.evaluation.cases import Case, RecordedCall
+from langur.evaluation.matching import has_arguments
 from langur.graph.nodes import TaskNode
 from langur.graph.preview import Write
 from langur.guard import Call
@@ -31,24 +34,32 @@ class Recordings:
     """A case's calls. Those with the same arguments are used in their order, and the last of them again and again."""
 
     def __init__(self, calls: list[RecordedCall]) -> None:
-        self._named: dict[str, dict[tuple[str, ...], None]] = defaultdict(dict)  # the arguments that each action's give
-        self._calls: dict[str, deque[RecordedCall]] = defaultdict(deque)
+        self.named: dict[str, dict[tuple[str, ...], None]] = {}  # for each action, the arguments that its calls give
+        self._calls: dict[str, list[RecordedCall]] = {}
         for call in sorted(calls, key=lambda call: -len(call.arguments)):
-            self._named[call.action][tuple(sorted(call.arguments))] = None
-            self._calls[_key(call.action, call.arguments)].append(call)
+            self.named.setdefault(call.action, {})[tuple(sorted(call.arguments))] = None
+            self._calls.setdefault(_key(call.action, call.arguments), []).append(call)
 
     def take(self, action: str, arguments: dict[str, Any]) -> RecordedCall | None:
-        for names in self._named[action]:
-            if all(name in arguments for name in names) and (
-                found := self._calls.get(_key(action, {name: arguments[name] for name in names}))
-            ):
-                return found.popleft() if len(found) > 1 else found[0]
+        for names in self.named.get(action, ()):
+            alike = self._calls.get(_key(action, {name: arguments.get(name) for name in names}), [])
+            fitting = list(islice((call for call in alike if has_arguments(call.arguments, arguments)), 2))
+            if len(fitting) > 1:
+                alike.remove(fitting[0])
+            if fitting:
+                return fitting[0]
         return None
 
 
 def _key(action: str, arguments: dict[str, Any]) -> str:
-    """Match by `brief`, since a case that was made from a run has a long argument only in that form."""
-    return digest([action, {name: brief(value) for name, value in arguments.items()}])
+    """Return a text that is the same for all calls that may match, however their numbers are spelt."""
+
+    def as_number(leaf: Any) -> Any:
+        with suppress(TypeError, ValueError, OverflowError):
+            return float(leaf)
+        return leaf
+
+    return digest([action, {name: map_leaves(brief(value), as_number) for name, value in arguments.items()}])
 
 
 class ExecuteCase(Execute):
@@ -76,6 +87,8 @@ class _CaseExecutor(StepExecutor):
     async def call_action(self, call: StepCall, action: Action, context: StepContext) -> None:
         recorded = self._worker.recordings.take(call.site.action, call.site.signature.defaults | call.arguments)
         if recorded is None and self._is_harmless(call, action):
+            if action.effect == "read" and not self._is_on_the_copy(call, action):
+                self._refuse_misspelt(call)
             await super().call_action(call, action, context)
         else:
             self.gate.arguments(call)
@@ -102,6 +115,18 @@ class _CaseExecutor(StepExecutor):
         if decision.verdict == "block" or (decision.verdict == "ask" and not may_ask):
             raise refusal(decision.reason)
 
+    def _refuse_misspelt(self, call: StepCall) -> None:
+        """Make no real read while the case has a call that fits nothing, and may have been meant for this one."""
+        named, signature = self._worker.recordings.named, call.site.signature
+        for name in named:
+            if name != "ask" and not any(name in catalog.actions for catalog in self._run.catalog.everyone()):
+                hint = did_you_mean(name, [call.site.action]) or f" The plan calls {call.site.action!r}."
+                raise Failed(f"the case's calls name {name!r}, which is no action.{hint}", severity="firm")
+        for name in chain.from_iterable(named.get(call.site.action, ())):
+            if name not in signature.properties and not signature.open:
+                cause = f"the case's calls give {call.site.action} the argument {name!r}, which it does not take"
+                raise Failed(f"{cause}.{did_you_mean(name, signature.properties)}", severity="firm")
+
     def _is_harmless(self, call: StepCall, action: Action) -> bool:
         is_live_read = action.effect == "read" and self._worker.case.live_reads
         return action.effect == "pure" or is_live_read or self._is_on_the_copy(call, action)
@@ -119,4 +144,7 @@ class _CaseExecutor(StepExecutor):
             raise Failed(recorded.error, raised=recorded.raised) from cause
         self.recorder.start(call)
         untrusted = call.id if recorded.untrusted else self.recorder.source(call)
-        self.recorder.finish(call, to_data(recorded.result), untrusted)
+        result = to_data(recorded.result)
+        with suppress(ValueError):  # a case may give less than the type asks for
+            result = conform(result, call.site.signature.returns or {})
+        self.recorder.finish(call, result, untrusted)

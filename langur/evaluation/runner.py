@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterable, Iterator
-from decimal import Decimal, InvalidOperation
 from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,11 +11,12 @@ from typing import Any
 from langur.agent import Langur
 from langur.agent.result import Result
 from langur.agent.trials import move_workspaces, trial
-from langur.data.texts import brief, call_text, preview, to_text, with_text_keys
+from langur.data.texts import call_text, preview, to_text
 from langur.data.values import to_data
 from langur.errors import LangurError, ModelUnavailable, RunFailed
-from langur.evaluation.cases import Case, ExpectedWrite
+from langur.evaluation.cases import Case
 from langur.evaluation.executor import ExecuteCase
+from langur.evaluation.matching import has_arguments, matches
 from langur.evaluation.report import CaseResult, Evaluation
 from langur.graph.preview import Write
 from langur.system.threads import run_sync
@@ -99,7 +99,7 @@ def _check_outcome(case: Case, result: Result, error: str | None) -> Iterator[st
         return
     if case.error:
         yield f"it was done, where the error {case.error!r} is expected"
-    if case.expects_value and not _matches(to_data(case.value), result.value):
+    if case.expects_value and not matches(to_data(case.value), result.value):
         yield f"it returned {_shown(result.value)}, not {_shown(to_data(case.value))}"
     if len(result.errors) != case.caught:
         first = f" The first: {result.errors[0].message}" if result.errors else ""
@@ -111,20 +111,12 @@ def _check_writes(case: Case, writes: list[Write]) -> Iterator[str]:
     if case.writes is None:
         return
     for number, (wanted, made) in enumerate(zip_longest(case.writes, writes), 1):
-        if not (wanted and made and _is_as_expected(wanted, made)):
+        if not (wanted and made and wanted.action == made.action and has_arguments(wanted.arguments, made.arguments)):
             got, expected = (
                 call_text(one.action, to_data(one.arguments), _SHOWN) if one else "nothing" for one in (made, wanted)
             )
             yield f"write {number} is {got}, where {expected} is expected"
             return
-
-
-def _is_as_expected(wanted: ExpectedWrite, made: Write) -> bool:
-    """A case that was made from a run has a long argument only as its `brief`."""
-    return wanted.action == made.action and all(
-        name in made.arguments and (_matches(value, made.arguments[name]) or value == brief(made.arguments[name]))
-        for name, value in to_data(wanted.arguments).items()
-    )
 
 
 def _check_files(case: Case, folder: Path) -> Iterator[str]:
@@ -137,23 +129,6 @@ def _check_files(case: Case, folder: Path) -> Iterator[str]:
             found, wanted = (text.replace("\r\n", "\n") for text in (found.decode("utf-8-sig", "replace"), wanted))
         if found != wanted:
             yield f"{name} holds {_shown(found)}, not {_shown(wanted)}"
-
-
-def _matches(wanted: Any, found: Any) -> bool:
-    """Compare as Python does, but let TOML say what it can: a decimal as a number or as text, and any key as text."""
-    if isinstance(wanted, dict) and isinstance(found, dict):
-        wanted, found = with_text_keys(wanted), with_text_keys(found)
-        return wanted.keys() == found.keys() and all(_matches(item, found[key]) for key, item in wanted.items())
-    if isinstance(wanted, list) and isinstance(found, list):
-        return len(wanted) == len(found) and all(map(_matches, wanted, found))
-    if isinstance(found, Decimal) and isinstance(wanted, str | float):
-        try:
-            return Decimal(str(wanted)) == found
-        except InvalidOperation:
-            return False
-    if isinstance(wanted, bool) != isinstance(found, bool):
-        return False
-    return bool(wanted == found or (wanted != wanted and found != found))
 
 
 def _shown(value: Any) -> str:

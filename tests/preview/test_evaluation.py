@@ -109,6 +109,36 @@ def test_a_write_whose_result_is_used_takes_it_from_the_case(desk):
     assert desk.touched == []
 
 
+@action(effect="read")
+def convert(amount: Decimal, account: str = "") -> Decimal:
+    raise AssertionError("The read was really made.")
+
+
+@pytest.mark.parametrize("amount", [10.5, "10.5", "10.50", Decimal("10.5")])
+def test_a_read_takes_its_result_however_a_case_spells_a_decimal(amount):
+    agent = Langur(plan='return [convert(Decimal("10.50"), one) * Decimal(2) for one in ["007", "7"]]').use(convert)
+    calls = [
+        {"action": "convert", "arguments": {"amount": amount, "account": "7"}, "result": 0.1},
+        {"action": "convert", "arguments": {"amount": amount, "account": "007"}, "result": "0.3"},
+    ]
+
+    assert check_case(agent, Case(name="a", calls=calls, writes=[])).value == [Decimal("0.6"), Decimal("0.2")]
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ({"action": "ticket"}, "'ticket', which is no action.*'desk.ticket'"),
+        ({"action": "desk.ticket", "arguments": {"number": 1}}, "'number', which it does not take"),
+    ],
+)
+def test_a_misspelt_call_does_not_let_a_real_read_through(desk, call, cause):
+    with pytest.raises(AssertionError, match=cause):
+        check_case(Langur(plan="desk.ticket(1)").use(desk), Case(name="a", calls=[call], writes=[]))
+
+    assert desk.touched == []
+
+
 def test_a_stored_run_becomes_a_case_that_touches_nothing(desk, tmp_path):
     plan = """fees = 0
 for id in [1, 2]:
