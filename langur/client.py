@@ -19,6 +19,7 @@ from langur.protocol import (
     Closing,
     Error,
     Event,
+    Notice,
     SetSystemPrompt,
     Turn,
     User,
@@ -95,12 +96,20 @@ class Client:
 
         Args:
             text: The task, in words.
-            on_ask: Answers each request, or returns None to decline it. Without it, all are declined.
+            on_ask: Answers each request, or returns None to decline it. Without it, all are declined. It is asked
+                again if its answer does not fit, and giving that answer again raises LangurError.
         """
+        answered: set[tuple[str, str | None]] = set()
+        notice = ""
         for event in self.chat(text):
             if isinstance(event, AskUser):
                 reply = on_ask(event) if on_ask else None
+                if (event.call_id, reply) in answered:
+                    raise LangurError(f"on_ask repeated an answer that does not fit {event.question!r:.200}: {notice}")
+                answered.add((event.call_id, reply))
                 self.answer(reply or "", cancelled=reply is None, call_id=event.call_id)
+            elif isinstance(event, Notice):
+                notice = event.message
             elif isinstance(event, Turn):
                 if event.error_summary:
                     log.warning("The turn is done, but %s. See Turn.errors, through chat().", event.error_summary)

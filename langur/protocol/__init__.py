@@ -4,6 +4,7 @@ import json
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+from pydantic_core import to_jsonable_python
 
 from langur.data.texts import to_text
 from langur.data.usage import Usage
@@ -45,7 +46,7 @@ def line_of(message: BaseModel) -> str:
     """Return a message as one line of ASCII, so that no reader can find another line break in it."""
     if isinstance(message, Sent):
         return message.model_dump_json(ensure_ascii=True) + "\n"
-    return json.dumps(message.model_dump()) + "\n"  # which, unlike pydantic, can write half a surrogate pair
+    return json.dumps(message.model_dump(), default=to_jsonable_python) + "\n"  # pydantic refuses a lone surrogate
 
 
 def complaint(errors: Any) -> str:

@@ -61,6 +61,11 @@ async def transfer(to: str) -> str:
     return "receipt"
 
 
+@action
+def charge() -> Decimal:
+    raise ConnectionResetError
+
+
 @action(effect="read", cost=0.4)
 def check_credit(number: int) -> int:
     _note(f"check {number}")

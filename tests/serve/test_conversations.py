@@ -1,6 +1,7 @@
 import json
 import sys
 import threading
+from decimal import Decimal
 from importlib import import_module
 from pathlib import Path
 
@@ -90,6 +91,23 @@ def test_the_client_asks_streams_and_answers(client):
     next(event for event in client.chat("<<close_account('abandoned')>>") if isinstance(event, AskUser))
     assert client.ask("<<return close_account('b')>>", on_ask=lambda request: "yes") == "closed b"
     assert place.effects() == ["close b"]
+
+
+def test_an_answer_that_never_fits_is_an_error_and_the_conversation_goes_on(client):
+    client, _ = client
+    with pytest.raises(LangurError, match="does not fit 'How many"):
+        client.ask("<<return ask('How many?', returns=int)>>", on_ask=lambda request: "many")
+
+    assert client.ask("<<return 'next'>>") == "next"
+
+
+def test_the_client_gives_a_decimal_as_the_result_of_a_write_in_doubt(client):
+    client, _ = client
+    for event in client.chat("<<return charge() * 2>>"):
+        if isinstance(event, AskUser):
+            client.answer("done", result=Decimal("0.10"))
+
+    assert event.value == "0.20"
 
 
 def test_the_client_says_why_it_cannot_connect(api, place):
