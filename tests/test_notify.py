@@ -75,6 +75,18 @@ def test_a_wait_is_told_once_with_how_to_answer_and_without_the_data(webhook):
     assert request.id in second["message"] and "Zelda" not in str([message, second])
 
 
+def test_a_request_from_before_a_stop_is_told_when_the_run_comes_to_wait(webhook, tmp_path):
+    def build():
+        plan = 'for n in parallel([0, 1]):\n    sleep(0.3) if n else pay("Zelda")'
+        return notify(Langur(plan=plan, store=tmp_path / "runs.db", run_id="a").use(pay), webhook.url)
+
+    assert build().run(until=lambda graph: bool(graph.requests())).status == "paused"
+    assert build().run().status == build().run().status == "waiting"
+
+    (message,) = webhook.messages()
+    assert "An approval at pay" in message["message"]
+
+
 def test_a_failure_is_told_without_its_message_also_for_a_fresh_run(webhook):
     agent = notify(Langur(plan='label("Zelda")', name="labels").use(label), [webhook.url], link="http://desk/{run}")
 

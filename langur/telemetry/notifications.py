@@ -17,6 +17,7 @@ from langur.graph.events import Event
 from langur.graph.nodes import Request
 from langur.system.extras import require
 from langur.telemetry.follower import Agent, Follower
+from langur.view.items import template_id
 from langur.view.labels import count
 
 Address = str | Secret
@@ -76,7 +77,8 @@ class Notifier(Follower):
     link: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        self._has_new_request = False
+        # A run that was stopped before it came to wait has told nobody of its requests.
+        self._has_new_request = self.agent.graph.status in ("running", "paused", "interrupted")
         self._stopped_failed = False
 
     def __call__(self, event: Event) -> None:
@@ -117,7 +119,7 @@ class Notifier(Follower):
         self._send("info", f"waits for {count(len(requests), 'answer')}", lines)
 
     def _where(self, name: str | None, line: int | None = None) -> str:
-        if step := self.step(name or ""):
+        if name and (step := self.step(name) or self.step(template_id(name))):  # a loop's step is added as it starts
             return f" at {step.action}, line {step.line}"
         return f" at line {line}" if line else ""
 
