@@ -16,7 +16,7 @@ from langur.runtime.journal import Journal
 from langur.store import Store
 
 ENDED = ("done", "failed", "cancelled")
-UNDER_WAY = ("new", "running", "interrupted", "answered", "stalled")  # what a restart takes up again
+UNDER_WAY = ("new", "running", "paused", "interrupted", "answered", "stalled")  # what a restart takes up again
 RESUMABLE = ("failed", "stalled")
 
 Place = tuple[int, int]  # an entry's number, and an event's place in it

@@ -38,6 +38,18 @@ def test_a_run_wakes_once_and_not_early_after_a_kill_during_its_sleep(place):
     assert next(step.started for step in steps if step.arguments == {"to": "after"}) >= wake_at
 
 
+def test_a_connector_starts_with_no_state_after_a_crash(place):
+    (place.folder / "shop.py").write_text(BASKET)
+    with place.serve(imports=("--import", "shop.py")) as api:
+        run = api.settled(api.start("basket.add('tea')\nreturn basket.add(ask('What else?'))"))
+        api.process.kill()
+
+    with place.serve(imports=("--import", "shop.py")) as api:
+        api.answer(run, "jam")
+        assert api.settled(run["id"])["value"] == ["jam"]
+        assert "basket" not in place.log.read_text()
+
+
 def test_sleeping_runs_hold_no_slot_and_no_thread(place):
     with place.serve("--max-runs", "1") as api:
         ids = [api.start("sleep(86400)\npay('never')") for _ in range(40)]
