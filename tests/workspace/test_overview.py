@@ -1,3 +1,4 @@
+import json
 from email.message import EmailMessage
 
 
@@ -31,6 +32,34 @@ def test_an_email_shows_the_columns_of_attached_tables_and_no_row(workspace, put
     _, fields, *tables = workspace.overview().splitlines()
     assert '"subject": "May", "body": "..."' in fields
     assert tables == ['    attachment "bills.CSV", columns ["vendor", "total"]']
+
+
+def test_every_sheet_of_a_workbook_is_named(workspace, book):
+    with book(["name"], ["Ann"]) as (made, _):
+        for name in ["Feb", "Mar", "Apr", "May"]:
+            made.add_worksheet(name).write_column(0, 0, ["name", "Bo"])
+    assert workspace.overview().endswith('... 5 sheets in all, also ["Apr", "May"]')
+
+
+def test_rows_are_numbered_where_the_table_does_not_start_at_the_top(workspace, book):
+    with book(["Password:", "hunter2"], [], ["", "Item", "Hours", "Rate"], ["", "Advice", 2, 80]):
+        pass
+    assert workspace.overview().splitlines()[2:] == [
+        '    row 1: ["Password:", "[masked]", "", ""]',
+        '    row 3: ["", "Item", "Hours", "Rate"]',
+        '    row 4: ["", "Advice", "2", "80"]',
+    ]
+
+
+def test_json_is_shown_with_the_first_item_of_each_list(workspace, put):
+    orders = [{"id": n, "note": "x" * 500, "lines": [{"sku": "A"}], "api_key": "hunter2"} for n in range(900)]
+    put("a.json", json.dumps({"data": {"orders": orders}, "next": None}, indent=4))
+    put("b.json", '{"cut": [1, ')
+    first = {"id": 0, "note": "x" * 40, "lines": [{"sku": "A"}], "api_key": "[masked]"}
+    assert [json.loads(line) for line in workspace.overview().splitlines()[1::2]] == [
+        {"data": {"orders": [first, "..."]}, "next": None},
+        '{"cut": [1, ',
+    ]
 
 
 def test_the_overview_is_bounded_and_keeps_the_top_of_the_tree(workspace, put):

@@ -1,27 +1,22 @@
 """Describe a folder to the planner: a bounded tree, with a sample of each kind of file."""
 
 import json
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from itertools import islice
 
 from langur.connectors.workspace import readers
 from langur.connectors.workspace.folder import Folder
-from langur.connectors.workspace.formats import PICTURES, READ_WHOLE, TABLES, Content, suffix_of
-from langur.connectors.workspace.layout import find_table
+from langur.connectors.workspace.formats import PICTURES, suffix_of
 from langur.connectors.workspace.readers.process import isolated
-from langur.connectors.workspace.sheet import Row, Sheet
+from langur.connectors.workspace.samples import quoted, sample_of
 from langur.errors import NotDone
-from langur.guard.masking import mask, mask_text
 
 MAX_CHARACTERS = 6_000
 SAMPLE_CHARACTERS = 4_000  # Of the above, so that names are still listed when samples have run out.
 FOLDERS, KINDS = 40, 8
 FEW, OF_MANY = 8, 3  # A few alike are all listed. Of many, three stand for the rest.
-SAMPLE_BYTES, DOCUMENT_BYTES, SAMPLES = 16_384, 2 * 2**20, 30
+SAMPLES = 30
 # How far the search for scans goes. They are large, and one may hide among many typed invoices.
 SCAN_FILES, SCAN_PAGES, SCAN_FILE_BYTES, SCAN_BYTES = 100, 30, 32 * 2**20, 128 * 2**20
 
@@ -32,7 +27,7 @@ def describe(folder: Folder, code_page: str | None) -> str:
     size, sampled, samples = 0, 0, 0
     for line, path in _listing(folder, ScanFinder(folder)):
         if path and sampled < SAMPLE_CHARACTERS and samples < SAMPLES:
-            sample = "".join(f"\n    {part}" for part in _sample(folder, path, code_page))
+            sample = "".join(f"\n    {part}" for part in sample_of(folder, path, code_page))
             line, sampled, samples = line + sample, sampled + len(sample), samples + 1
         size += len(line) + 1
         if size > MAX_CHARACTERS:
@@ -87,7 +82,7 @@ def _listing(folder: Folder, scans: ScanFinder) -> Iterator[tuple[str, str | Non
                 yield f"... {len(names):,} files in all like {_shown(f'{prefix}*{suffix}')}", None
                 if scanned := [name for name in names[OF_MANY:] if scans.pages(prefix + name)]:
                     yield (
-                        f"... {len(scanned):,} more of them hold scans: use read_image for {_quoted(scanned, 300)}",
+                        f"... {len(scanned):,} more of them hold scans: use read_image for {quoted(scanned, 300)}",
                         None,
                     )
         if others := sum(len(kinds[suffix]) for suffix in commonest[KINDS:]):
@@ -105,55 +100,6 @@ def _image_note(path: str, scans: ScanFinder) -> str:
         return " (a picture: use read_image)"
     pages = scans.pages(path)
     return f" (scanned pages {pages}: use read_image)" if pages else ""
-
-
-def _sample(folder: Folder, path: str, code_page: str | None) -> list[str]:
-    suffix = suffix_of(path)
-    if suffix in PICTURES:
-        return []
-    # A file that cannot be sampled is still listed; reading it will say what is wrong.
-    with suppress(OSError, ValueError, NotDone):
-        data = folder.read(path, first=DOCUMENT_BYTES if suffix in READ_WHOLE else SAMPLE_BYTES)
-        if len(data) == DOCUMENT_BYTES or folder.is_marked(path):  # A link's own name may have no mark.
-            return []
-        content = Content.of(path, data, code_page).sample(SAMPLE_BYTES)
-        if content.suffix in TABLES:
-            return [line for sheet in content.sheets()[:OF_MANY] for line in _table_sample(sheet)]
-        if content.suffix == ".eml":
-            return list(_mail_sample(content))
-        text = content.text()
-        if content.suffix == ".pdf":  # The spaces that keep its layout would fill the sample.
-            text = re.sub(" {3,}", "  ", text)
-        return [_quoted(mask_text(text[:1_000], 10_000), 240)]
-    return []
-
-
-def _mail_sample(mail: Content) -> Iterator[str]:
-    """Yield the headers, and the columns of attached tables. The body and the rows, a stranger's words, stay out."""
-    fields = mail.json()
-    yield _quoted(mask(fields | {"body": "..."}), 400)
-    for name in [name for name in fields["attachments"] if suffix_of(name) in TABLES][:OF_MANY]:
-        with suppress(ValueError):
-            for sheet in mail.attachment(name).sample(SAMPLE_BYTES).sheets()[:OF_MANY]:
-                yield from (f"attachment {_quoted(name, 80)}, {line}" for line in islice(_table_sample(sheet), 1))
-
-
-def _table_sample(sheet: Sheet) -> Iterator[str]:
-    def whole_rows() -> Iterator[Row]:
-        with suppress(ValueError):  # The sample may end inside a quoted cell.
-            yield from sheet.rows
-
-    if table := find_table(replace(sheet, rows=whole_rows())):
-        yield (f"sheet {_quoted(sheet.name, 40)}, " if sheet.name else "") + f"columns {_quoted(table.header, 500)}"
-        for _, row in islice(table.body, 2):
-            masked = (mask({name: str(cell)}) for name, cell in zip(table.header[:100], row, strict=False))
-            yield _quoted([cell[:40] for one in masked for cell in one.values()], 200)
-
-
-def _quoted(value: object, limit: int) -> str:
-    """Write a value on one line, so that a file's content cannot pass for part of the tree."""
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= limit else f"{text[:limit]}..."
 
 
 def _shown(path: str) -> str:
