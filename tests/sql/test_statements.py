@@ -250,6 +250,19 @@ def test_writes_from_many_threads_all_land(db):
     assert db.query("SELECT total FROM orders WHERE id = 3") == [{"total": 12040}]
 
 
+def test_a_script_that_was_saved_with_a_byte_order_mark_runs_as_one_without(db):
+    assert db.execute("\ufeffUPDATE orders SET total = total + 0.2 - 0.3 WHERE id = 1;\r\n") == 1
+    assert db.query("SELECT id FROM orders WHERE total = 0") == [{"id": 1}]
+
+
+def test_a_sqlite_file_that_another_program_holds_is_said_to_be_locked(sqlite, connect):
+    db = connect(sqlite, read_only=False, timeout=0.2)
+
+    with closing(sqlite3.connect(db.url)) as other, pytest.raises(NotDone, match="database is locked"):
+        other.execute("BEGIN IMMEDIATE")
+        db.execute("DELETE FROM orders")
+
+
 def test_a_sqlite_trigger_is_one_statement(sqlite, connect):
     db = connect(sqlite, read_only=False)
     db.execute(

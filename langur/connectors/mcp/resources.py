@@ -8,7 +8,6 @@ from langur.connectors.mcp.results import UNSTRUCTURED, read_contents
 from langur.data.texts import preview
 
 if TYPE_CHECKING:
-    from mcp import Client
     from mcp.types import ResourceTemplate
 
     from langur.connectors.mcp.connection import ServerConnection
@@ -57,7 +56,4 @@ async def _list(connection: "ServerConnection", _: dict[str, Any]) -> list[dict[
 
 
 async def _read(connection: "ServerConnection", arguments: dict[str, Any]) -> Any:
-    def send(client: "Client") -> Any:
-        return client.read_resource(arguments["uri"])
-
-    return read_contents(await connection.request(send))
+    return read_contents(await connection.request(lambda client: client.read_resource(arguments["uri"])))

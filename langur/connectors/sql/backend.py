@@ -106,7 +106,7 @@ class Backend(ABC):
             self._keep_to(connection, deadline)
             yield connection, deadline
         except (SQLAlchemyError, TimeoutError, OverflowError, UnicodeError) as error:
-            if monotonic() >= deadline:
+            if monotonic() >= deadline and self._message(error) != "database is locked":
                 cause = f"The SQL was stopped after {seconds:g} seconds, the limit of SQL(timeout=)"
             else:
                 cause = f"The SQL failed: {self._message(error)}"

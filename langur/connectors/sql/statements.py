@@ -126,6 +126,7 @@ class Statement:
 @lru_cache(maxsize=128)
 def split(sql: str, dialect: str) -> tuple[Statement, ...]:
     """Return the statements, or raise NotDone if there is none or one does not fit in a call's transaction."""
+    sql = sql.removeprefix("\ufeff")  # SQLite would pass over it, and run a statement whose verb was not recognized
     if len(sql) > MAX_CHARACTERS:
         raise NotDone(f"The SQL has more than {MAX_CHARACTERS:,} characters. Pass its values in params.")
     if "\0" in sql:
