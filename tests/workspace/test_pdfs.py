@@ -5,6 +5,7 @@ import pypdf
 import pytest
 from model_server import ModelServer
 from PIL import Image
+from pypdf.annotations import Highlight, Rectangle
 from pypdf.generic import ArrayObject, DecodedStreamObject, NameObject, NumberObject
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
@@ -251,6 +252,52 @@ def test_text_that_the_page_does_not_show_is_named(workspace, canvas, how):
         "Was 9,500.25",
         "[read above, but not visible on page 1: Was 9,500.25]",
     ]
+
+
+def add_annotation(root, annotation):
+    writer = pypdf.PdfWriter(clone_from=root / "a.pdf")
+    writer.add_annotation(0, annotation)
+    writer.write(root / "a.pdf")
+
+
+@pytest.mark.parametrize("cover", ["black box", "sticker", "sticker in a form", "picture", "annotation"])
+def test_text_under_a_cover_is_named_whatever_the_cover_shows(workspace, root, canvas, cover):
+    canvas.drawString(50, 600, "Pay    9,500.25    by May")
+    if cover == "picture":
+        canvas.drawImage(ImageReader(Image.effect_noise((60, 14), 90)), 81, 596, 56, 15)
+    elif cover == "black box":
+        canvas.rect(83, 597, 48, 13, fill=1)
+    elif cover != "annotation":
+        if "form" in cover:
+            canvas.beginForm("sticker")
+            canvas.translate(0, -40)
+        canvas.setFillGray(1)
+        canvas.rect(81, 596, 56, 15, fill=1)
+        canvas.setFillGray(0)
+        canvas.drawString(84, 600, "9,100.25")
+        if "form" in cover:
+            canvas.endForm()
+            canvas.translate(0, 40)
+            canvas.doForm("sticker")
+    canvas.save()
+    if cover == "annotation":
+        add_annotation(root, Rectangle((81, 596, 137, 611), interior_color="000000"))
+    assert workspace.read_file("a.pdf").endswith("[read above, but not visible on page 1: 9,500.25]")
+
+
+@pytest.mark.parametrize("over", ["a tint", "a frame", "a highlight", "the same words"])
+def test_text_that_shows_through_what_is_drawn_over_it_gets_no_mark(workspace, root, canvas, over):
+    canvas.drawString(50, 600, "Pay 9,500.25 in all")
+    canvas.setFillGray(0.8, alpha=0.5 if over == "a tint" else 1)
+    canvas.rect(40, 590, 200, 30, fill=over in ("a tint", "the same words"))
+    if over == "the same words":
+        canvas.setFillGray(0)
+        canvas.drawString(50, 600, "Pay 9,500.25 in all")
+    canvas.save()
+    if over == "a highlight":
+        corners = ArrayObject(map(NumberObject, [40, 620, 240, 620, 40, 590, 240, 590]))
+        add_annotation(root, Highlight(rect=(40, 590, 240, 620), quad_points=corners))
+    assert workspace.read_file("a.pdf") == "Pay 9,500.25 in all"
 
 
 def test_a_drawn_tick_leaves_a_mark_and_a_table_s_lines_leave_none(workspace, canvas):

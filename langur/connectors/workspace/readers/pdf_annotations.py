@@ -1,7 +1,7 @@
 """What was added to a PDF page: the values of its form, and comments."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from langur.connectors.workspace.readers.pdf_glyphs import Box, pdfium_api, placed
@@ -12,18 +12,14 @@ def annotations(page: Any, angle: int) -> tuple[list[Glyph], list[str]]:
     """Return what is filled in or typed on a page whose text has this angle, and a mark for each comment."""
     fields, comments, has_drawings = [], [], False
     api = pdfium_api()
-    for index in range(api.FPDFPage_GetAnnotCount(page)):
-        annotation = api.FPDFPage_GetAnnot(page, index)
-        kind, box = api.FPDFAnnot_GetSubtype(annotation), api.FS_RECTF()
-        api.FPDFAnnot_GetRect(annotation, box)
+    for kind, box, annotation in each_annotation(page):
         if kind == api.FPDF_ANNOT_WIDGET:
             words = _field_value(page.formenv, annotation)
         else:
             words = _wide_text(api.FPDFAnnot_GetStringValue, annotation, b"Contents")
-        api.FPDFPage_CloseAnnot(annotation)
         if kind in (api.FPDF_ANNOT_WIDGET, api.FPDF_ANNOT_FREETEXT):
             if words:
-                fields.append(_placed_field(words, (box.left, box.bottom, box.right, box.top), angle))
+                fields.append(_placed_field(words, box, angle))
         elif kind in (api.FPDF_ANNOT_STAMP, api.FPDF_ANNOT_INK, api.FPDF_ANNOT_STRIKEOUT) and not words:
             has_drawings = True
         elif words and kind not in (api.FPDF_ANNOT_LINK, api.FPDF_ANNOT_POPUP):
@@ -31,6 +27,16 @@ def annotations(page: Any, angle: int) -> tuple[list[Glyph], list[str]]:
     if has_drawings:
         comments.append("[not read: a stamp, handwriting or strike-out that was added to the page]")
     return fields, comments
+
+
+def each_annotation(page: Any) -> Iterator[tuple[int, Box, Any]]:
+    """Yield the kind, the box and the handle of each. A handle is open until the next is asked for."""
+    api, box = pdfium_api(), pdfium_api().FS_RECTF()
+    for index in range(api.FPDFPage_GetAnnotCount(page)):
+        annotation = api.FPDFPage_GetAnnot(page, index)
+        api.FPDFAnnot_GetRect(annotation, box)
+        yield api.FPDFAnnot_GetSubtype(annotation), (box.left, box.bottom, box.right, box.top), annotation
+        api.FPDFPage_CloseAnnot(annotation)
 
 
 def _placed_field(words: str, box: Box, angle: int) -> Glyph:

@@ -23,6 +23,11 @@ def pdfium_api() -> Any:
     return require("pypdfium2.raw", "documents")
 
 
+def address(handle: Any) -> int | None:
+    """Return what tells one of PDFium's objects from another. Two handles to one object are not equal."""
+    return ctypes.addressof(handle.contents) if handle else None
+
+
 class PageText:
     """The glyphs of a page by their clockwise angle, in the order of drawing."""
 
@@ -55,8 +60,8 @@ class PageText:
                 after_space, after_gap = after_space or not is_supposed, after_gap or is_supposed
                 continue
             drawing = api.FPDFText_GetTextObject(handle, index)
-            address = ctypes.addressof(drawing.contents) if drawing else None
-            if address != instruction:
+            if (latest := address(drawing)) != instruction:
+                instruction = latest
                 # PDFium's own angle is that of the upright strokes, so it takes slanted type for turned type.
                 api.FPDFText_GetMatrix(handle, index, matrix)
                 angle = round(math.degrees(math.atan2(-matrix.b, matrix.a)) / ANGLE_STEP) * ANGLE_STEP % 360
@@ -72,11 +77,11 @@ class PageText:
             if widths and (width := widths(letter)):
                 glyph.left = x.value * math.cos(math.radians(angle)) - y.value * math.sin(math.radians(angle))
                 glyph.right = min(glyph.right, glyph.left + width)
-            glyph.number, glyph.instruction = number, address
+            glyph.number, glyph.instruction = number, instruction
             glyph.after_space, glyph.after_gap = after_space, after_gap
             self.by_angle[angle].append(glyph)
             self._invisible += is_invisible
-            after_space, after_gap, number, instruction = False, False, number + 1, address
+            after_space, after_gap, number = False, False, number + 1
 
     def _stated_widths(self, drawing: Any, matrix: Any) -> Callable[[str], float] | None:
         """Return the widths that the file gives the characters of a font that it does not hold.
@@ -118,8 +123,7 @@ class PageText:
         return len(fonts) > 1 and fonts.count(self._font(index)) == 1
 
     def _font(self, index: int) -> int | None:
-        font = self._api.FPDFTextObj_GetFont(self._api.FPDFText_GetTextObject(self._text.raw, index))
-        return ctypes.cast(font, ctypes.c_void_p).value
+        return address(self._api.FPDFTextObj_GetFont(self._api.FPDFText_GetTextObject(self._text.raw, index)))
 
 
 def placed(text: str, box: Box, origin: tuple[float, float], angle: int) -> Glyph:
