@@ -13,8 +13,9 @@ from langur.data.usage import Usage
 from langur.errors import ModelError, ModelUnavailable
 from langur.llm import baml
 from langur.llm.caching import SharedPrefixes
+from langur.llm.concessions import Concessions
 from langur.llm.config import LLMConfig
-from langur.llm.credentials import redact
+from langur.llm.credentials import VARIABLE, redact
 from langur.llm.images import fit_images
 from langur.llm.model import ModelResponse, Prompt, PromptRejected, TextCallback, ThinkPrompt
 from langur.llm.native import wrapped_schema
@@ -23,7 +24,7 @@ from langur.llm.prices import price
 from langur.llm.prompts import render
 from langur.llm.providers import find_provider
 from langur.llm.replies import TEXT
-from langur.llm.request import Image, ModelRequest
+from langur.llm.request import ModelRequest, has_images
 from langur.llm.retries import RequestFailure, with_retries
 from langur.system.threads import in_thread
 
@@ -44,7 +45,7 @@ class ProviderModel:
         self._prefixes = SharedPrefixes()
         self._connection: Connection | None = None
         self._connecting = asyncio.Lock()
-        self._refused_extras: set[str] = set()
+        self._concessions = Concessions()
 
     @property
     def name(self) -> str:
@@ -113,7 +114,7 @@ class ProviderModel:
 
     async def write_request(self, connection: "Connection", prompt: Prompt, max_tokens: int | None) -> ModelRequest:
         blocks = baml.write_blocks(render(prompt))
-        if any(isinstance(block.content, Image) for block in blocks):
+        if has_images(blocks):
             blocks = await in_thread(fit_images, blocks, self.config.provider)
         schema = None
         if isinstance(prompt, ThinkPrompt) and prompt.schema != TEXT and not prompt.items and connection.takes_schemas:
@@ -129,10 +130,12 @@ class ProviderModel:
     def explain(self, options: dict[str, Any], failure: RequestFailure) -> ModelError:
         """Return the error to raise for a failure, without the credentials that it may quote."""
         endpoint = options.get(self._provider.endpoint)
-        place = f" at {redact(endpoint, {})}" if endpoint else ""
+        place = f" at {self._endpoint_variable or redact(endpoint, {})}" if endpoint else ""
         message = f"The call to {self.name}{place} failed: {self._detail(options, failure)}"
         if failure.kind == "too_long":
             return PromptRejected(f"{message}\nGive it less data or fewer actions at a time.")
+        if failure.kind == "content":
+            return PromptRejected(message)
         if failure.kind == "unauthorized" and endpoint and self.config.withheld:
             message += f"\n{withheld_advice(self.config)}"
         return ModelUnavailable(message)
@@ -144,6 +147,12 @@ class ProviderModel:
         return digest([self.config.provider, settings])
 
     @property
+    def _endpoint_variable(self) -> str | None:
+        """`"env.NAME"`, if the endpoint was given so. Its path may then hold a key."""
+        found = VARIABLE.fullmatch(self.config.options.get(self._provider.endpoint, ""))
+        return found[0] if found else None
+
+    @property
     def _retries(self) -> int:
         return self.config.retries
 
@@ -151,27 +160,15 @@ class ProviderModel:
         return client_options(self.config)
 
     def _detail(self, options: dict[str, Any], failure: RequestFailure) -> str:
-        return " ".join(redact(str(failure), options).split())[:600]
+        private_url = options[self._provider.endpoint] if self._endpoint_variable else ""
+        return " ".join(redact(str(failure), options, private_url).split())[:600]
 
     async def _send(
         self, connection: "Connection", request: ModelRequest, on_text: TextCallback | None
     ) -> ModelResponse:
-        """Make one try. If it is refused as invalid, leave out what Langur added unasked, and note if that helps.
-
-        Gateways refuse a schema that the model behind them takes. Many of Bedrock's models refuse the default limit
-        on a reply because their own is lower, and that one applies when none is sent.
-        """
-        plain = replace(request, schema=None)
-        default_limit = chosen_limit(self.config) is None and request.max_tokens == reply_limit(self.config)
-        if self.config.provider == "aws-bedrock" and default_limit:
-            plain = replace(plain, max_tokens=None)
-        if plain == request or (extras := digest([request.schema, plain.max_tokens])) in self._refused_extras:
-            return await connection.send(plain, on_text)
         try:
-            return await connection.send(request, on_text)
+            return await self._concessions.send(connection, request, on_text, may_lower=not chosen_limit(self.config))
         except RequestFailure as failure:
-            if failure.kind != "invalid":
-                raise
-        response = await connection.send(plain, on_text)
-        self._refused_extras.add(extras)
-        return response
+            if failure.kind == "invalid" and has_images(request.blocks) and "image" in str(failure).lower():
+                failure.kind = "content"
+            raise

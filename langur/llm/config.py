@@ -82,7 +82,9 @@ class LLMConfig(BaseModel):
     def model(self) -> str:
         """The model's own name, without its provider."""
         default = {"anthropic": DEFAULT_MODEL, "local": DEFAULT_LOCAL_MODEL}.get(self.provider, "")
-        return next((str(self.options[name]) for name in _MODEL_OPTIONS if self.options.get(name)), default)
+        model = next((str(self.options[name]) for name in _MODEL_OPTIONS if self.options.get(name)), default)
+        variable = VARIABLE.fullmatch(model)
+        return (variable and os.environ.get(variable[1])) or model
 
     @property
     def name(self) -> str:

@@ -67,9 +67,13 @@ def replace_variables(value: Any) -> Any:
     return os.environ[variable[1]] if variable else value
 
 
-def redact(text: str, options: dict[str, Any]) -> str:
-    """Remove credentials from an error message, since servers and HTTP clients quote them."""
+def redact(text: str, options: dict[str, Any], private_url: str = "") -> str:
+    """Remove credentials from an error message, since servers and HTTP clients quote them.
+
+    Any long part of the path of `private_url` is taken for one.
+    """
     words = {word for secret in split_secrets(options)[1].values() for word in secret.split()}
+    words.update(re.findall(r"[^/]{8,}", urlsplit(private_url).path))
     for word in sorted(words, key=len, reverse=True):
         if len(word) > 3:  # a placeholder such as "x" would redact half the message
             text = text.replace(word, "***")

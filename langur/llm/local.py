@@ -11,7 +11,7 @@ from langur.llm.engine import start_engine
 from langur.llm.grammars import grammar_of
 from langur.llm.model import Prompt, PromptRejected
 from langur.llm.options import client_options
-from langur.llm.request import Block, Image, ModelRequest
+from langur.llm.request import Block, ModelRequest, has_images
 from langur.llm.retries import RequestFailure
 from langur.llm.small_models import as_chat, first_try
 from langur.system.threads import in_thread
@@ -33,7 +33,7 @@ class LocalModel(ProviderModel):
     async def write_request(self, connection: "Connection", prompt: Prompt, max_tokens: int | None) -> ModelRequest:
         small = client_options(self.config)["small"]
         request = await super().write_request(connection, first_try(prompt) if small else prompt, max_tokens)
-        if any(isinstance(block.content, Image) for block in request.blocks):
+        if has_images(request.blocks):
             raise PromptRejected(f"{self.name} was given an image, and Langur runs local models on text only.")
         if small:
             request = as_chat(request, prompt)

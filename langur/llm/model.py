@@ -11,7 +11,7 @@ TextCallback = Callable[[str, int], object]  # a piece of a reply, and how many 
 
 
 class PromptRejected(ModelError):
-    """The model cannot take this prompt, as when it is too long. That is no outage: another plan may do better."""
+    """The model cannot take this prompt, as it is too long or filtered. That is no outage: another may do better."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """Resolve a config's options: add the defaults, read the environment, and refuse what cannot work."""
 
 import os
+import re
 from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,12 +16,17 @@ from langur.system.extras import install_command
 MAX_TOKENS = 16_000  # thinking counts toward it
 TIMEOUTS = {"connect_timeout_ms": 10_000, "request_timeout_ms": 600_000}
 _STREAM_TIMEOUTS = ("time_to_first_token_timeout_ms", "idle_timeout_ms")  # BAML's, for its own calls
+_GROUPS = ("http", "headers", "query_params", "generationConfig", "inference_configuration")
 
 
 def client_options(config: LLMConfig) -> dict[str, Any]:
     """Return the options of a call, without the limit on its reply. Raise `ModelError` if none could be made."""
     provider = find_provider(config.provider, config.model)
     options: dict[str, Any] = replace_variables({**provider.defaults, **config.options, "model": config.model})
+    for name in _GROUPS:
+        if not isinstance(options.get(name, {}), dict):
+            raise ModelError(f'The option "{name}" must be a dict.')
+    chosen_limit(config)  # which refuses a bad one
     options["http"] = TIMEOUTS | options.get("http", {})
     for name, value in options["http"].items():
         if name not in (*TIMEOUTS, *_STREAM_TIMEOUTS) or type(value) is not int or value < 0:
@@ -51,9 +57,13 @@ def limit_path(config: LLMConfig) -> tuple[str, ...]:
 def chosen_limit(config: LLMConfig) -> int | None:
     """Return the limit on a reply that the user gave, as `max_tokens` or under the provider's own name."""
     *groups, name = limit_path(config)
-    group = config.options.get(groups[0], {}) if groups else config.options
-    limit = group.get(name) or config.options.get("max_tokens")
-    return int(replace_variables(limit)) if limit else None
+    group = config.options.get(groups[0]) if groups else config.options
+    own = group.get(name) if isinstance(group, dict) else None
+    if not (limit := replace_variables(own or config.options.get("max_tokens"))):
+        return None
+    if not re.fullmatch(r"[1-9][0-9]*(\.0)?", str(limit).strip()):
+        raise ModelError(f'The option "{name if own else "max_tokens"}" must be a whole number above 0: got {limit!r}.')
+    return int(float(limit))
 
 
 def reply_limit(config: LLMConfig, max_tokens: int | None = None) -> int:

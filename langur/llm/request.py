@@ -18,10 +18,14 @@ class Block:
     cached: bool = False
 
 
+def has_images(blocks: list[Block]) -> bool:
+    return any(isinstance(block.content, Image) for block in blocks)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ModelRequest:
     blocks: list[Block]  # the system message, and then the pieces of the user's turn
-    max_tokens: int | None
+    max_tokens: int
     turns: list[str] = field(default_factory=list)  # that come before the user's: a question, its reply, and so on
     schema: dict[str, Any] | None = None  # for the provider to hold the reply to
     body: dict[str, Any] = field(default_factory=dict)  # further fields of the request

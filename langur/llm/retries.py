@@ -11,7 +11,7 @@ from langur.errors import ModelError, ModelUnavailable, NotDone, RetryAfter
 from langur.system.limiter import service_limiter
 
 T = TypeVar("T")
-FailureKind = Literal["rate_limit", "transient", "too_long", "invalid", "unauthorized", "final"]
+FailureKind = Literal["rate_limit", "transient", "too_long", "content", "invalid", "unauthorized", "final"]
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 60.0

@@ -4,6 +4,7 @@ from pydantic import ValidationError
 
 from langur.errors import ModelError
 from langur.llm import LLMConfig, choose_model
+from langur.llm.model import PlanPrompt
 from langur.testing import ScriptedModel
 
 
@@ -125,3 +126,24 @@ def test_an_error_hides_the_key_that_a_server_quotes(call):
             call(config)
     assert "hush" not in str(caught.value)
     assert caught.value.__context__ is None
+
+
+def test_an_error_hides_the_path_of_a_url_that_is_given_as_a_variable(monkeypatch, call):
+    with ModelServer(lambda request: Response(f"Cannot POST {request.path}", 404)) as server:
+        monkeypatch.setenv("GATEWAY", f"{server.url}/hush-0123/v1")
+        with pytest.raises(ModelError, match=r"at env\.GATEWAY failed: HTTP 404: Cannot POST /\*\*\*/v1") as caught:
+            call(server.config("openai-generic", base_url="env.GATEWAY"))
+    assert "hush" not in str(caught.value)
+
+
+def test_a_model_that_is_given_as_a_variable_has_its_own_price_and_answers(monkeypatch):
+    config, prompt, fingerprints = (
+        LLMConfig(options={"model": "env.MODEL"}),
+        PlanPrompt(task="Count", actions=""),
+        set(),
+    )
+    for name in ("claude-sonnet-5-6", "claude-haiku-5-5"):
+        monkeypatch.setenv("MODEL", name)
+        fingerprints.add(choose_model(config).fingerprint(prompt))
+        assert choose_model(config).ceiling(prompt).cost > 0
+    assert len(fingerprints) == 2

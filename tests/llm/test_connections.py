@@ -8,7 +8,7 @@ import threading
 import pytest
 import trustme
 from model_server import KEY, ModelServer, Response
-from wire_samples import CLAUDE
+from wire_samples import BEDROCK, CLAUDE, bedrock
 
 from langur.errors import ModelError
 from langur.llm import LLMConfig, choose_model
@@ -26,6 +26,9 @@ def test_a_private_authority_is_trusted_once_it_is_named(call, tmp_path, monkeyp
     with server:
         config = server.config(base_url=server.url.replace("http", "https"))
         with pytest.raises(ModelError, match="name its file in SSL_CERT_FILE"):
+            call(config)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "typo.pem"))
+        with pytest.raises(ModelError, match=r"SSL_CERT_FILE names .*typo\.pem"):
             call(config)
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         assert call(config).text == "hi"
@@ -59,6 +62,14 @@ def test_options_reach_the_request_as_they_were_given(call):
     assert request.path == "/chat/completions?b=c&api-version=1"
     assert (request.headers["x-team"], request.headers["api-key"], request.body["user"]) == ("a", KEY, "d")
     assert "default_role" not in request.body
+
+
+def test_options_reach_bedrock_where_it_takes_them(call):
+    with ModelServer(Response(BEDROCK)) as server:
+        call(bedrock(server, temperature=0.2, top_k=5, headers={"X-Team": "a"}))
+    (request,) = server.requests
+    assert (request.body["inferenceConfig"]["temperature"], request.headers["x-team"]) == (0.2, "a")
+    assert request.body["additionalModelRequestFields"] == {"top_k": 5}
 
 
 def test_vertex_signs_in_with_a_service_account(call, tmp_path):

@@ -7,12 +7,12 @@ import time
 from email.utils import formatdate
 
 import pytest
-from model_server import ModelServer, Response
-from wire_samples import BEDROCK, bedrock
+from model_server import ModelServer, Response, Say
+from wire_samples import BEDROCK, GEMINI, bedrock, chat
 
-from langur.errors import ModelError
+from langur.errors import ModelError, ModelUnavailable
 from langur.llm import LLMConfig, choose_model
-from langur.llm.model import PlanPrompt
+from langur.llm.model import PlanPrompt, PromptRejected, ThinkPrompt
 
 PROMPT = PlanPrompt(task="Count", actions="")
 
@@ -23,6 +23,8 @@ PROMPT = PlanPrompt(task="Count", actions="")
         *(Response.error(status, wait=None) for status in (408, 409, 429, 500, 529)),
         Response.error(200, "overloaded_error"),
         Response({"error": {"code": 502, "message": "Upstream failed"}}),
+        Response({"error": {"code": "503", "message": "Upstream failed"}}),
+        Response("<html>Busy</html>", headers={"content-type": "text/html"}),
         Response("<html>Bad gateway</html>", 502),
         Response('{"content": [', headers={"content-length": "99", "connection": "close"}),
         Response(None),
@@ -44,6 +46,7 @@ def test_a_transient_failure_is_retried(call, failure):
         (Response.error(429, "enforced_spend_limit_reached"), "spend_limit"),
         (Response.error(429, wait=86400), "wait of 86,400 seconds"),
         (Response.error(429, wait=formatdate(time.time() + 86400, usegmt=True)), "asks for a wait"),
+        (Response("", 307, {"location": "/v2"}), "HTTP 307: the endpoint redirects"),
         (Response({"hello": 1}), "not in this provider's format"),
     ],
 )
@@ -51,6 +54,68 @@ def test_a_lasting_failure_stops_at_once(call, failure, message):
     with ModelServer(failure, "hi") as server, pytest.raises(ModelError, match=message):
         call(server.config())
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("provider", "failure", "reply"),
+    [
+        ("openrouter", Say("Half", stop="error"), "hi"),
+        ("openai", Response(chat({}) | {"choices": []}), "hi"),
+        ("google-ai", Response({"usageMetadata": {"promptTokenCount": 5}}), Response(GEMINI)),
+    ],
+)
+def test_a_reply_that_the_provider_gave_up_on_is_retried(call, provider, failure, reply):
+    with ModelServer(failure, reply) as server:
+        assert call(server.config(provider)).text == "hi"
+
+
+def refusal(message, status=400, **more):
+    return Response({"error": {"message": message, "type": "invalid_request_error", **more}}, status)
+
+
+@pytest.mark.parametrize(
+    ("provider", "failure"),
+    [
+        ("openai", refusal("Request too large for m on tokens per min (TPM): Limit 30000, Requested 51000.", 429)),
+        ("openai-generic", refusal("request (9000 tokens) exceeds the available context size (4096 tokens)")),
+        ("openai-generic", refusal("AnthropicError - prompt is too long: 210000 tokens > 200000 maximum")),
+        ("ollama", refusal("the prompt is longer than the context length currently available to the model")),
+        ("openai", refusal("Your prompt was flagged.", code="invalid_prompt")),
+        ("openai-generic", refusal("The response was filtered.", code="content_filter")),
+        ("openrouter", refusal("Your input was flagged.", 403, code=403, metadata={"reasons": ["harassment"]})),
+        ("anthropic", refusal("Output blocked by content filtering policy")),
+    ],
+)
+def test_a_refusal_of_one_prompt_is_no_outage(call, provider, failure):
+    with ModelServer(failure) as server, pytest.raises(PromptRejected):
+        call(server.config(provider))
+    assert len(server.requests) == 1
+
+
+def test_a_damaged_image_is_no_outage(call):
+    prompt = ThinkPrompt(task="Read", instruction="Read it", data=[b"GIF89a cut"], schema={"type": "string"})
+    with ModelServer(lambda _: refusal("Could not process image")) as server:
+        with pytest.raises(PromptRejected, match="Could not process image"):
+            call(server.config(), prompt)
+        with pytest.raises(ModelUnavailable):
+            call(server.config())
+
+
+@pytest.mark.parametrize(
+    ("message", "limits"),
+    [
+        ("The valid range of max_tokens is [1, 4096]", [16_000, 8_192, 4_096, 4_096]),
+        ("This model's maximum context length is 8192 tokens. You asked for {} more.", [16_000, 8_192, 4_096] * 2),
+    ],
+)
+def test_the_default_limit_is_lowered_for_a_model_that_refuses_it(message, limits):
+    def answer(request):
+        return refusal(message.format(request.body["max_tokens"])) if request.body["max_tokens"] > 4_096 else "hi"
+
+    with ModelServer(answer) as server:
+        model = choose_model(server.config("openai-generic"))
+        assert [asyncio.run(model.reply(PROMPT)).text for _ in range(2)] == ["hi", "hi"]
+    assert [request.body["max_tokens"] for request in server.requests] == limits
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "openai", "google-ai", "aws-bedrock"])
@@ -81,7 +146,7 @@ def test_the_wait_is_read_wherever_a_provider_puts_it(call, provider, refusal):
         call(server.config(provider))
 
 
-def test_a_bedrock_model_with_a_lower_limit_than_the_default_gets_its_own(call):
+def test_a_bedrock_model_with_a_lower_limit_than_the_default_is_asked_for_less(call):
     def answer(request):
         if request.body.get("inferenceConfig", {}).get("maxTokens", 0) > 10_000:
             return Response({"message": "Too many tokens"}, 400, {"x-amzn-errortype": "ValidationException"})
@@ -139,6 +204,16 @@ def test_an_unreachable_server_is_named(call):
             call(LLMConfig(options={"base_url": url}, retries=0))
 
 
-def test_an_unknown_timeout_is_named(call):
-    with ModelServer() as server, pytest.raises(ModelError, match="patience"):
-        call(server.config(http={"patience": 1}))
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"http": {"patience": 1}}, "patience"),
+        ({"http": 5}, '"http" must be a dict'),
+        ({"headers": "X-Team: a"}, '"headers" must be a dict'),
+        ({"max_tokens": "lots"}, '"max_tokens" must be a whole number'),
+        ({"max_tokens": -1}, '"max_tokens" must be a whole number'),
+    ],
+)
+def test_a_bad_option_is_named(call, options, message):
+    with ModelServer() as server, pytest.raises(ModelError, match=message):
+        call(server.config(**options))

@@ -1,5 +1,6 @@
 """What is sent to each provider, and what is read from its reply."""
 
+import asyncio
 import threading
 
 import pytest
@@ -7,8 +8,8 @@ from model_server import ModelServer, Response, Say
 from wire_samples import AWS, BEDROCK, CLAUDE, GEMINI, GEMINI_LIMIT, RESPONSES, VERTEX, chat
 
 from langur.data.usage import Usage
-from langur.llm import LLMConfig
-from langur.llm.model import PlanPrompt
+from langur.llm import LLMConfig, choose_model
+from langur.llm.model import PlanPrompt, ThinkPrompt
 
 PROMPT = PlanPrompt(task="Count", actions="")
 
@@ -25,11 +26,11 @@ PROMPT = PlanPrompt(task="Count", actions="")
     ],
 )
 def test_a_request_holds_only_the_prompt_and_a_limit_that_callers_can_only_lower(call, provider, limit):
-    with ModelServer(lambda _: "hi") as server:
+    with ModelServer(lambda _: Say("hi", input_tokens=500)) as server:
         reply = call(server.config(provider))
         call(server.config(provider, max_tokens=500), max_tokens=900)
         call(server.config(provider, **{limit: 500}), max_tokens=20)
-    assert (reply.text, reply.fault, reply.usage.tokens) == ("hi", None, 110)
+    assert (reply.text, reply.fault, reply.usage.tokens) == ("hi", None, 510)
     assert [request.body[limit] for request in server.requests] == [16_000, 500, 20]
     assert all(request.body.keys() <= {"model", "system", "messages", "stream", limit} for request in server.requests)
 
@@ -75,7 +76,7 @@ def test_the_cost_that_openrouter_reports_is_used(call):
         assert call(server.config("openrouter")).usage.cost == 0.25
 
 
-@pytest.mark.parametrize("stop", [None, "eos"])
+@pytest.mark.parametrize("stop", [None, "eos", "eos_token", "stop_sequence", "STOP"])
 def test_a_whole_reply_is_used_whatever_a_gateway_calls_its_end(call, stop):
     with ModelServer(Response(chat({"content": "hi"}, stop))) as server:
         reply = call(server.config("openai-generic"))
@@ -148,3 +149,34 @@ def test_a_stream_that_breaks_off_is_never_taken_for_a_whole_reply(call, provide
     with ModelServer(breaking(), "Whole") as server:
         reply = call(server.config(provider), on_text=lambda *piece: pieces.append(piece))
     assert (reply.text, pieces) == ("Whole", [("Half", 0), ("Whole", 0)])
+
+
+@pytest.mark.parametrize(
+    "no_stream",
+    [Response.error(400, "invalid_request_error", "You must be verified to stream."), Response(chat({"content": "a"}))],
+)
+def test_a_server_that_does_not_stream_is_asked_for_whole_replies_from_then_on(no_stream):
+    pieces = []
+    with ModelServer(lambda request: no_stream if request.body["stream"] else "hi") as server:
+        model = choose_model(server.config("openai"))
+        for _ in range(2):
+            asyncio.run(model.reply(PROMPT, on_text=lambda *piece: pieces.append(piece)))
+    assert (pieces, len(server.requests)) == ([("hi", 0)] * 2, 3)
+
+
+def test_running_totals_in_a_stream_count_once_and_with_the_reasoning(call):
+    def chunk(count, stop):
+        usage = {"prompt_tokens": 100, "completion_tokens": count, "total_tokens": 150 + count}
+        choices = [{"index": 0, "delta": {"content": "a"}, "finish_reason": stop}]
+        return chat({}) | {"object": "chat.completion.chunk", "choices": choices, "usage": usage}
+
+    with ModelServer(Response(iter([chunk(1, None), chunk(2, "stop")]))) as server:
+        usage = call(server.config("openai-generic"), on_text=lambda *_: None).usage
+    assert (usage.input_tokens, usage.output_tokens) == (100, 52)
+
+
+def test_an_answer_to_a_prompt_that_ollama_cut_is_a_fault(call):
+    prompt = ThinkPrompt(task="Count", instruction="Count", data=["tea,jam\n" * 2_500], schema={"type": "string"})
+    with ModelServer(Say("512", input_tokens=2_050), Say("2500", input_tokens=10_400)) as server:
+        assert "OLLAMA_CONTEXT_LENGTH" in call(server.config("ollama"), prompt).fault
+        assert call(server.config("ollama"), prompt).fault is None

@@ -1,11 +1,12 @@
 """Single tries of the requests to one provider's model. They run on the background loop, which owns the sockets."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from pydantic_ai import direct, messages
+from pydantic_ai import direct, exceptions, messages
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.batch import BatchRequest
 from pydantic_ai.output import OutputObjectDefinition
@@ -29,6 +30,7 @@ class Connection:
 
     def __init__(self, config: LLMConfig, options: dict[str, Any]) -> None:
         self.config, self.options = config, options
+        self._streams: bool = options.get("supports_streaming", True)
         with as_request_failure():
             self.model = build_model(config.provider, options)
 
@@ -46,7 +48,7 @@ class Connection:
         sent = self.translate(request)
         if on_text:
             loop = asyncio.get_running_loop()
-            response = await self.run(self._stream, sent, lambda *piece: loop.call_soon_threadsafe(on_text, *piece))
+            response = await self.run(self._show, sent, lambda *piece: loop.call_soon_threadsafe(on_text, *piece))
         else:
             response = await self.run(direct.model_request, self.model, sent.messages, **_arguments(sent))
         return read_response(response, self.config, request.text)
@@ -61,28 +63,39 @@ class Connection:
 
         return await on_background_loop(attempt())
 
-    async def _stream(self, sent: BatchRequest, on_text: TextCallback) -> messages.ModelResponse:
-        shown = 0
-        async with direct.model_request_stream(self.model, sent.messages, **_arguments(sent)) as stream:
-            async for _ in stream:
-                if piece := answer_so_far(text_of(stream.get()))[shown:]:
-                    on_text(piece, shown)
-                    shown += len(piece)
-            response = stream.get()
-        if response.finish_reason == "content_filter" or "finish_reason" in (response.provider_details or {}):
+    async def _show(self, sent: BatchRequest, on_text: TextCallback) -> messages.ModelResponse:
+        """Stream the reply if the server can. Once it could not, ask for whole ones, so as not to pay twice again."""
+        if self._streams and (response := await self._stream(sent, on_text)):
             return response
-        # A stream that names no end may have broken off. A whole response leaves no doubt.
         response = await direct.model_request(self.model, sent.messages, **_arguments(sent))
+        self._streams = False
         on_text(answer_so_far(text_of(response)), 0)
         return response
+
+    async def _stream(self, sent: BatchRequest, on_text: TextCallback) -> messages.ModelResponse | None:
+        """Return None if a stream was refused or never came, or if it named no end and so may have broken off."""
+        shown = 0
+        try:
+            async with direct.model_request_stream(self.model, sent.messages, **_arguments(sent)) as stream:
+                async for _ in stream:
+                    if piece := answer_so_far(text_of(stream.get()))[shown:]:
+                        on_text(piece, shown)
+                        shown += len(piece)
+                response = stream.get()
+        except exceptions.ModelEmptyResponseError:
+            return None
+        except exceptions.ModelRequestRejectedError as error:
+            if re.search(r"\bstream|WithResponseStream", str(error), re.IGNORECASE):  # the second is a right on Bedrock
+                return None
+            raise
+        ended = response.finish_reason == "content_filter" or "finish_reason" in (response.provider_details or {})
+        return response if ended else None
 
     def translate(self, request: ModelRequest, name: str = "") -> BatchRequest:
         """Return a request in pydantic-ai's terms."""
         system, *blocks = request.blocks
         marks = self.model.profile.get("supports_cache", False)
-        settings = ModelSettings()
-        if request.max_tokens:
-            settings["max_tokens"] = request.max_tokens
+        settings = ModelSettings(max_tokens=request.max_tokens)
         if marks and any(block.cached for block in request.blocks):
             settings["cache"] = CacheConfig(messages=False)  # the system message, and after it only what is marked
         if request.body:

@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import os
+import re
 from concurrent.futures import wait
 from contextlib import suppress
 from functools import cache
@@ -52,6 +53,8 @@ def _client(
         if query:
             request.url = request.url.copy_merge_params(dict(query))
 
+    if (authorities := os.environ.get("SSL_CERT_FILE")) and not os.path.isfile(authorities):
+        raise ValueError(f"SSL_CERT_FILE names {authorities}, and there is no such file")
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
     client = httpx2.AsyncClient(
         timeout=httpx2.Timeout(seconds[1], connect=seconds[0]),
@@ -87,7 +90,7 @@ async def _restore_error_status(response: httpx2.Response) -> None:
     await response.aread()
     with suppress(ValueError):
         match response.json():
-            case {"error": {"code": int(status)}} if 400 <= status < 600:
-                response.status_code = status
+            case {"error": {"code": status}} if re.fullmatch(r"[45]\d\d", str(status)):
+                response.status_code = int(status)
             case {"error": dict(error)} if error:
                 response.status_code = _STATUSES.get(str(error.get("code") or error.get("type")), 400)

@@ -31,6 +31,10 @@ _NOT_IN_BODY = frozenset(
     | {"default_role", "allowed_roles", "remap_roles", "allowed_role_metadata", "supports_streaming"}
     | {"finish_reason_allow_list", "finish_reason_deny_list", "client_response_type", "media_url_handler"}
 )
+_BEDROCK_OPTIONS = frozenset(
+    {"endpoint_url", "region", "profile", "access_key_id", "secret_access_key", "session_token"}
+    | {"inference_configuration", "additional_model_request_fields"}
+)
 # pydantic-ai would cut these tags out of the middle of an answer too. `reasoning.py` takes only a leading block.
 _KEEP_TAGS = ModelProfile(thinking_tags=("\0<think>", "\0</think>"))
 
@@ -160,7 +164,13 @@ def _openai(endpoint: _Endpoint) -> Model:
         case "ollama":
             return OllamaModel(name, provider=OllamaProvider(openai_client=client), **common)
     # Of an unknown server, assume only what every server of this protocol does.
-    plain = OpenAIModelProfile(supports_json_schema_output=False, openai_chat_supports_max_completion_tokens=False)
+    plain = OpenAIModelProfile(
+        supports_json_schema_output=False,
+        openai_chat_supports_max_completion_tokens=False,
+        # These two change nothing for a server that counts tokens as OpenAI does.
+        openai_chat_streaming_repeats_usage_totals=True,
+        openai_chat_completion_tokens_omit_reasoning=True,
+    )
     provider = OpenAICompatibleProvider(endpoint.provider, openai_client=client)
     common["profile"] = {**plain, **_KEEP_TAGS}
     return OpenAIChatModel(name, provider=provider, **common)
@@ -295,8 +305,12 @@ def _bedrock(endpoint: _Endpoint) -> Model:
     client = session.client(
         "bedrock-runtime", endpoint_url=endpoint.url, config=config, verify=os.environ.get("SSL_CERT_FILE")
     )
-    settings = dict(options.get("inference_configuration", {}))
-    if fields := options.get("additional_model_request_fields"):
+    # Any other option goes where Converse takes it: a common one beside the limit, and the rest to the model.
+    fields = {name: value for name, value in endpoint.body.items() if name not in _BEDROCK_OPTIONS}
+    common = fields.keys() & {"temperature", "top_p", "stop_sequences"}
+    settings = {name: fields.pop(name) for name in common}
+    settings |= options.get("inference_configuration", {}) | {"extra_headers": endpoint.headers}
+    if fields := fields | options.get("additional_model_request_fields", {}):
         settings["bedrock_additional_model_requests_fields"] = fields
     provider = BedrockProvider(bedrock_client=client)
     return BedrockConverseModel(endpoint.model, provider=provider, settings=cast(ModelSettings, settings))
