@@ -165,6 +165,10 @@ HEAD, A, B, C = ["v", "n"], ["a", 1], ["b", 2], ["c", 4]
         ([A, B, ["Total Energies", 9]], [A, B, ["Total Energies", 9], C]),
         ([A, B, [], ["Ask Ann first"]], [A, B, C, [None, None], ["Ask Ann first", None]]),
         ([A, B, [], ["rate", "band"], ["x", 9]], [A, B, C, [None, None], ["rate", "band"], ["x", 9]]),
+        ([A, [], ["May 2026"], B], [A, [None, None], ["May 2026", None], B, C]),
+        ([A, [], ["Paid cash"], B, ["Sum", "=SUM(B2:B5)"]], [A, [None, None], ["Paid cash", None], B, C, ["Sum", 7]]),
+        ([A, B, ["Closing balance", "=B3"]], [A, B, C, ["Closing balance", 4]]),
+        ([["Balance", "=2+3"]], [["Balance", 5], C]),
         ([["Total", "=SUM(B3:B4)"], A, B], [["Total", 7], A, B, C]),
         (
             [A, B, ["Net", "=SUM(B2:B3)"], ["Shipping", 10], ["VAT", "=B4*2"], ["Due", "=SUM(B4:B6)"]],
@@ -186,6 +190,61 @@ def test_formulas_that_wait_in_empty_rows_are_used(workspace, root, table):
     table(["n", "double"], [1, "=A2*2"], [None, "=A3*2"], ["=SUM(A2:A3)", "=SUM(B2:B3)"])
     workspace.append_rows("books.xlsx", [{"n": 2}, {"n": 3}])
     assert values(root)[1:] == [[1, 2], [2, 4], [3, 6], [6, 12]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "added"),
+    [
+        ([[1, "=A2*2"], [1, "=A3*2"], [1, 0]], [8, 10]),
+        ([[1, "=A2*2"], [1, "=A3*2"], [1, 0], [1, "=A5*2"]], [8, 10]),
+        ([[None, "=A2*2"]], [8, 10]),
+        ([[1, "=A2"], [None, "=B2+A3"]], [5, 10]),
+        ([[1, "=A2"], [1, "=B2+A3"], [], [1, "=B3+A5"]], [7, 12]),
+        ([[1, "=A2*D1"], [1, "=A3*D1"]], [12, 15]),
+        ([[1, "=SUM(A2:A2)"], [1, "=SUM(A2:A3)"]], [6, 11]),
+        ([[1, "=SUM(A2:A3)-A2"], [1, "=SUM(A2:A3)-A3"]], [7, 6]),
+        ([[1, "=ROW()"]], [3, 4]),
+        ([[1], [1], [1, "=A4*2"], [1]], [None, None]),
+        ([[1, "=1+2"], [1, "=3+4"]], [None, None]),
+    ],
+)
+def test_a_column_is_filled_by_the_rule_of_its_formulas(workspace, root, table, rows, added):
+    table(["n", "f", None, 3], *rows)
+    workspace.append_rows("books.xlsx", [{"n": 4}, {"n": 5}])
+    assert [row[1] for row in values(root)[-2:]] == added
+
+
+@pytest.mark.parametrize("kept", [0, 1])
+def test_a_running_balance_survives_a_short_table(workspace, root, table, kept):
+    table(["n", "balance"], [7, "=A2"], [7, "=B2+A3"], [7, "=B3+A4"])
+    rows = [{"n": n} for n in (1, 2, 3, 4)]
+    workspace.write_table("books.xlsx", rows[:kept])
+    workspace.append_rows("books.xlsx", rows[kept:])
+    assert values(root)[1:] == [[1, 1], [2, 3], [3, 6], [4, 10]]
+
+
+def test_a_column_of_formulas_needs_no_name(workspace, root, table):
+    table(["n"], [1, "=A2*2"], [2, "=A3*2"], ["Total", '=SUMIFS(B2:B3,A2:A3,">1")'])
+    workspace.append_rows("books.xlsx", [{"n": 3}])
+    assert values(root)[3:] == [[3, 6], ["Total", 10]]
+
+
+def test_an_array_formula_is_filled_down_as_one(workspace, root, book):
+    with book(["n", "f"], [1]) as (_, sheet):
+        sheet.write_array_formula("B2", "{=SUM(A$2:A2*2)}")
+    workspace.append_rows("books.xlsx", [{"n": 2}])
+    added = opened(root, results=False)["Ledger"]["B3"].value
+    assert (added.ref, added.text) == ("B3", "=SUM(A$2:A3*2)")
+
+
+@pytest.mark.parametrize("below", [[["Spent", "=SUM(T[n])"]], [[], ["Cash", 7], ["Bank", 9]]])
+def test_what_lies_below_an_excel_table_stays_out_of_it(workspace, root, book, below):
+    with book(HEAD, A, B, *below) as (made, sheet):
+        sheet.add_table("A1:B3", {"name": "T", "columns": [{"header": name} for name in HEAD]})
+        made.add_worksheet("Summary").write("A1", "=SUM(T[n])")
+    patch(root, rb'<tableParts count="1">', b"<tableParts>")  # as LibreOffice saves it
+    workspace.append_rows("books.xlsx", [{"v": "c", "n": 4}])
+    assert (values(root)[3], values(root, "Summary")) == (C, [[7]])
 
 
 def test_a_share_of_the_total_and_a_figure_beside_the_table_cover_the_new_rows(workspace, root, table):
@@ -243,6 +302,9 @@ def test_rows_and_cells_need_not_give_their_places(workspace, root, table):
         ([A, ["Total", "=SUM(B2:B2)"]], 'write_table("books.xlsx", [{"v": "Total", "n": 1}])', "has its own"),
         ([A, ["Total", "=SUM(B2:B2)"]], 'write_table("books.xlsx", [{"n": 1}])', "lack the column 'v'"),
         ([["a", "=LEN(A2)"]], 'write_table("books.xlsx", [{"v": "b", "n": 1}])', "holds formulas"),
+        ([["a", 9], ["b", "=B2+1"]], 'write_table("books.xlsx", [{"v": "c"}])', "typed value in row 2"),
+        ([A], 'append_rows("books.xlsx", [{"n": "1.234,50"}])', "where numbers stand"),
+        ([A], 'set_cells("books.xlsx", {"B2": "$5"})', "where numbers stand"),
     ],
 )
 def test_a_change_that_would_lose_or_falsify_something_is_refused(workspace, root, table, rows, call, message):
@@ -301,6 +363,23 @@ def test_digits_become_a_number_only_where_numbers_stand(workspace, root, table)
     table(["id", "n", "zip"], ["17", 1, 90210], ["Total", "=SUM(B2:B2)"])
     workspace.append_rows("books.xlsx", [{"id": "18", "n": "2.5", "zip": "01234"}])
     assert values(root)[2:] == [["18", 2.5, "01234"], ["Total", 3.5, None]]
+
+
+@pytest.mark.parametrize("rows", [[[], ["Total", "=SUM(B2:B2)"]], [A, *[["b"]] * 25]])
+def test_digits_become_a_number_in_a_column_whose_last_cells_are_empty(workspace, root, table, rows):
+    table(HEAD, *rows)
+    workspace.append_rows("books.xlsx", [{"v": "c", "n": "0.30000000000000004"}])
+    assert ["c", pytest.approx(0.3)] in values(root)
+
+
+def test_text_becomes_what_a_prepared_cell_shows(workspace, root, book):
+    with book(["day", "hours", "pay"]) as (made, sheet):
+        for column, code in enumerate(["dd.mm.yyyy", "h:mm", "#,##0.00"]):
+            sheet.set_column(column, column, 12, made.add_format({"num_format": code}))
+    workspace.append_rows("books.xlsx", [{"day": "2026-05-31", "hours": "07:30:00", "pay": "12.50"}])
+    assert values(root)[1:] == [[datetime(2026, 5, 31), time(7, 30), 12.5]]
+    with pytest.raises(NotDone, match="where dates stand"):
+        workspace.append_rows("books.xlsx", [{"day": "01.06.2026"}])
 
 
 def test_rows_from_parallel_items_all_land(workspace, root, ledger, run):

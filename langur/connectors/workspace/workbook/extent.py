@@ -1,11 +1,13 @@
 """Find a table on a sheet: its header, its last row of data, and the total rows below it."""
 
 import math
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
 
+from langur.connectors.workspace.dates import read_date
 from langur.connectors.workspace.layout import HEADER_WITHIN, key
 from langur.connectors.workspace.totals import is_only_a_total, is_total_label
 from langur.connectors.workspace.workbook.package import Element
@@ -14,6 +16,12 @@ from langur.connectors.workspace.workbook.worksheet import Worksheet
 
 TOTALS_WITHIN = 30  # rows of a table's end
 NEW_GROUP = 3  # So many rows of data below a total show that it was a subtotal.
+
+_CLOSING_BALANCE = re.compile(
+    r"((closing|ending|final|current) )?balance( c/[fd])?:?|(balance )?carried (forward|down):?"
+    r"|(end|schluss)(saldo|bestand):?|(saldo|solde)( final)?:?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,10 @@ class Extent:
     @property
     def first(self) -> int:
         return self.header.row + 1
+
+    @property
+    def body(self) -> range:
+        return range(self.first, self.last + 1)
 
 
 def find_header(sheet: Worksheet, wanted: Collection[str]) -> Header | None:
@@ -92,6 +104,18 @@ def narrowed(header: Header, wanted: Collection[str]) -> Header:
     return Header(header.row, {column: name for column, name in header.names.items() if left <= column <= right})
 
 
+def with_unnamed_columns(sheet: Worksheet, header: Header) -> Header:
+    """Add the columns at the right that have no name, but a formula that is copied down the rows."""
+    if header.table:
+        return header
+    first, second = (sheet.formulas(header.row + step) for step in (1, 2))
+    names, column = dict(header.names), header.columns.stop
+    while column in first and second.get(column) == copied(first[column], 1):
+        names[column] = ""
+        column += 1
+    return Header(header.row, names)
+
+
 class ExtentFinder:
     """Tells rows of data from spare rows, totals and notes."""
 
@@ -126,23 +150,20 @@ class ExtentFinder:
 
     def is_total(self, row: int) -> bool:
         """Whether a row sums up others: by a formula that its neighbours do not share, or by its label."""
-        own = self._own_formulas(row)
-        labelled = self.is_labelled(row)
-        if labelled and own:
-            return True
-        if any(area.is_range and self._reaches(area, row) for area in self._areas_above(row)):
-            return True
-        # A company may be called Total, but then its row says more than a name and some amounts.
         words = self._words(row)
-        if not (self._typed_totals and labelled and len(words) == 1) or self._holds_date(row):
+        labelled = any(map(is_total_label, words))
+        if own := self._own_formulas(row):
+            if labelled or self._is_closing_balance(row) or self._reads_table_from_below(row, own):
+                return True
+            if any(area.is_range and self._reaches(area, row) for area in self._areas_above(row)):
+                return True
+        # A company may be called Total, but then its row says more than a name and some amounts.
+        if not (self._typed_totals and labelled and len(words) == 1) or self._date_columns(row):
             return False
         return is_only_a_total(words[0]) or any(
             value == self.column_sum(column, self._header.row + 1, row - 1)
             for column, value in self.constants(row).items()
         )
-
-    def is_labelled(self, row: int) -> bool:
-        return any(is_total_label(word) for word in self._words(row))
 
     def constants(self, row: int) -> dict[int, str | float]:
         return {column: value for column, value in self._sheet.constants(row) if column in self._columns}
@@ -150,7 +171,7 @@ class ExtentFinder:
     def typed_sums(self, extent: Extent) -> Iterator[tuple[int, int]]:
         """Yield the row and column of each total that is a typed number. Refuse one that is not the sum."""
         for row in extent.totals:
-            if self._formulas(row) or not self.is_labelled(row):
+            if self._formulas(row) or not any(map(is_total_label, self._words(row))):
                 continue
             for column, claim in self.constants(row).items():
                 if isinstance(claim, float):
@@ -178,9 +199,23 @@ class ExtentFinder:
     def _words(self, row: int) -> list[str]:
         return [value for value in self.constants(row).values() if isinstance(value, str)]
 
-    def _holds_date(self, row: int) -> bool:
-        formats = (self._sheet.format_of(row, column) for column in self.constants(row))
-        return any(one and one.numeric and self._sheet.book.styles.shows_date(one.style) for one in formats)
+    def _date_columns(self, row: int) -> set[int]:
+        return self._sheet.date_columns(row) & self.constants(row).keys()
+
+    def _is_closing_balance(self, row: int) -> bool:
+        """Whether a row is called a balance, has no amount of its own, and reads the rows above."""
+        if not any(map(_CLOSING_BALANCE.fullmatch, self._words(row))):
+            return False
+        numbers = {column for column, value in self.constants(row).items() if isinstance(value, float)}
+        return numbers <= self._date_columns(row) and bool(self._areas_above(row))
+
+    def _is_below_table(self, row: int) -> bool:
+        return self._header.table is not None and row > self._header.table[0].end.row
+
+    def _reads_table_from_below(self, row: int, formulas: list[str]) -> bool:
+        """Whether a row under an Excel table reads it by its name."""
+        name = self._header.table[1].get("displayName") if self._header.table else ""
+        return self._is_below_table(row) and any(f"{name}[".lower() in text.lower() for text in formulas)
 
     def _own_formulas(self, row: int) -> list[str]:
         """Return the formulas that are not copies of the one above or below, as a running balance is."""
@@ -209,11 +244,15 @@ class ExtentFinder:
     def _until_notes(self, used: list[int]) -> Iterator[int]:
         """Yield rows until, after an empty one, something begins that is neither data nor a total."""
         previous, data = self._header.row, None
+        areas = (area for row in used[-TOTALS_WITHIN:] for area in self._areas_above(row))
+        summed = [range(area.start.row, area.end.row + 1) for area in areas]
         for row in used:
-            if row > previous + 1 and not self.is_total(row):
+            # What one total sums up with the rows above belongs to them, such as the heading of a group.
+            is_apart = row > previous + 1 and not any(previous in rows and row in rows for rows in summed)
+            if is_apart and not self.is_total(row):
                 if previous > self._header.row and not self.is_total(previous):
                     data = previous
-                if not self._is_like(row, data):
+                if self._is_below_table(row) or not (self._is_like(row, data) or self._heads_month(row)):
                     return
             elif data is None and not self.is_total(row):
                 data = row
@@ -223,9 +262,15 @@ class ExtentFinder:
         """Whether a row has the shape of a row of data."""
         values = self.constants(row)
         model = self.constants(data) if data else {}
+        if data and len(values) > 2 and self._date_columns(row) & self._date_columns(data):
+            return True
         if len(values) == 1 and len(self._columns) > 1 and any(" " in word for word in self._words(row)):
             return False
         return not any(isinstance(model.get(place), float) and isinstance(values[place], str) for place in values)
+
+    def _heads_month(self, row: int) -> bool:
+        """Whether a row holds only a heading such as "May 2026"."""
+        return len(self.constants(row)) == 1 and any(any(read_date(f"1 {word}")) for word in self._words(row))
 
     def _closing_totals(self, rows: list[int]) -> list[int]:
         """Return the rows from the total that closes the data to the last that is derived from it."""

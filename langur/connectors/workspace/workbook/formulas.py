@@ -129,10 +129,7 @@ def _checked(book: Book, survey: FormulaSurvey) -> FormulaCheck:
 def _calculate(book: Book, survey: FormulaSurvey, check: FormulaCheck) -> dict[str, Any] | None:
     """Return formualizer's report, with the new file as "bytes", or None if it refuses."""
     formualizer = require("formualizer", "documents")
-    if any(_BARE_TABLE_REFERENCE.search(formula) for formula in survey.formulas):  # which it does not know
-        for sheet in book.worksheets:
-            if book.package.related(sheet.part, "table"):
-                Worksheet(book, sheet).qualify_table_references()
+    _spell_out_tables(book, survey)
     data = book.package.to_bytes()
     try:
         if not any(map(_MAY_DIFFER.search, [*survey.formulas, *map(str.encode, _definitions(book))])):
@@ -144,6 +141,20 @@ def _calculate(book: Book, survey: FormulaSurvey, check: FormulaCheck) -> dict[s
     # OSError is how it refuses circular references, data tables and whatever else it does not support.
     except (OSError, NotCalculable, RecursionError, formualizer.ParserError, formualizer.TokenizerError):
         return None
+
+
+def _spell_out_tables(book: Book, survey: FormulaSurvey) -> None:
+    """Add what formualizer needs and files may leave out: a sheet's count of tables, and their names in formulas."""
+    lacks_names = any(map(_BARE_TABLE_REFERENCE.search, survey.formulas))
+    for sheet in book.worksheets:
+        if not book.package.related(sheet.part, "table"):
+            continue
+        if lacks_names:
+            Worksheet(book, sheet).qualify_table_references()
+        if b"<tableParts>" in book.package.read(sheet.part):
+            tables = book.package.tree(sheet.part).find("{*}tableParts")
+            tables.set("count", str(len(tables)))
+            book.package.touch(sheet.part)
 
 
 def _calculate_rewritten(book: Book, check: FormulaCheck) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from string import digits
 
 from langur.connectors.workspace.workbook.book import Book
@@ -56,6 +56,13 @@ class Growth:
                 self._update_places(package.tree(part))
                 package.touch(part)
         sheet.shift_rows(self.extent.spare, self.inserted)
+
+    @cached_property
+    def _whole_columns(self) -> set[Area]:
+        """The areas that the first row of data reads down to the last, as B2/SUM(B2:B9) does."""
+        extent = self.extent
+        formulas = self.sheet.formulas(extent.first).values()
+        return {area for text in formulas for _, area in references(text) if area.end.row >= extent.last > extent.first}
 
     def _row(self, row: int) -> int:
         return row + self.inserted if row > self.extent.spare else row
@@ -113,7 +120,8 @@ class Growth:
                 return self._last_cell(text, area, row)
         elif area.start.row <= row <= extent.spare and not area.end.fixed_row:
             # A running sum such as SUM(B$2:B9) belongs to its row. A figure beside the table is about all of it.
-            grows = grows and not (column in extent.header.columns or (area.start.fixed_row and row == area.end.row))
+            is_running = column in extent.header.columns or (area.start.fixed_row and row == area.end.row)
+            grows = grows and (not is_running or area in self._whole_columns)
         return self._moved(area, grows=grows)
 
     def _last_cell(self, formula: str, area: Area, row: int) -> Area:

@@ -8,6 +8,7 @@ from langur.connectors.workspace.workbook.package import Element, Package, add_c
 
 # The built-in number formats for dates and times, the East Asian ones included (ECMA-376 part 1, 18.8.30).
 _DATE_FORMATS = {*range(14, 23), *range(27, 37), *range(45, 48), *range(50, 59)}
+_NUMBER_FORMATS = {*range(1, 14), *range(37, 45), 48}
 PERCENT_FORMATS = {9: "0%", 10: "0.00%"}
 _FIRST_CUSTOM_FORMAT = 164
 FORMAT_LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
@@ -40,10 +41,10 @@ class Styles:
         return [self._codes.get(number) or PERCENT_FORMATS.get(number, "") for number in numbers]
 
     def shows_date(self, style: int) -> bool:
-        number = int(self._styles[style].get("numFmtId", 0)) if style < len(self._styles) else 0
-        if number in self._codes:
-            return re.search("[dmyhs]", FORMAT_LITERALS.sub("", self._codes[number]), re.IGNORECASE) is not None
-        return number in _DATE_FORMATS
+        return self._shows(style, "[dmyhs]", _DATE_FORMATS)
+
+    def shows_number(self, style: int) -> bool:
+        return self._shows(style, "[0#]", _NUMBER_FORMATS)
 
     def is_locked(self, style: int) -> bool:
         protection = self._styles[style].find("{*}protection") if style < len(self._styles) else None
@@ -61,6 +62,12 @@ class Styles:
         if (style, code) not in self._derived:
             self._derived[style, code] = self._derive(style, code)
         return self._derived[style, code]
+
+    def _shows(self, style: int, signs: str, built_in: set[int]) -> bool:
+        number = int(self._styles[style].get("numFmtId", 0)) if style < len(self._styles) else 0
+        if number in self._codes:
+            return re.search(signs, FORMAT_LITERALS.sub("", self._codes[number]), re.IGNORECASE) is not None
+        return number in built_in
 
     def _derive(self, style: int, code: str) -> int:
         if not self._styles:

@@ -5,7 +5,9 @@ import re
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
+from langur.connectors.workspace.dates import read_date
 from langur.connectors.workspace.json_output import as_text
+from langur.connectors.workspace.numbers import read_number
 
 CellValue = str | bool | int | float | date | time | None
 
@@ -13,7 +15,9 @@ MAX_CHARACTERS, DIGITS = 32_767, 15
 FIRST_DAY = date(1900, 3, 1)  # Before it, programs disagree about which day a number is.
 _NOT_IN_XML = re.compile(r"[\0-\x08\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?", re.ASCII)
+_HOURS = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?", re.ASCII)
+_SIGN_OF_AMOUNT = re.compile(r"[.,]\d|[%$£€¥]|[A-Z]{3} | [A-Z]{3}")
 
 
 def cell_value(value: object) -> CellValue:
@@ -47,9 +51,23 @@ def date_or_text(text: str) -> date | str:
         return text
 
 
-def number_or_text(text: str) -> Decimal | str:
-    """Return the number that plain digits stand for, unless it would lose some of them, as with 007."""
-    return Decimal(text) if _PLAIN_NUMBER.fullmatch(text) and len(text) <= DIGITS else text
+def in_place_of_date(text: str) -> date | float | str:
+    """Return what a cell for dates or times gets. A date in a local form is refused: formulas would pass it over."""
+    if clock := _HOURS.fullmatch(text):
+        return timedelta(hours=int(clock[1]), minutes=int(clock[2]), seconds=int(clock[3] or 0)) / timedelta(days=1)
+    value = date_or_text(text)
+    if isinstance(value, str) and any(read_date(text)):
+        raise ValueError(f'{text[:60]!r} is text, where dates stand. Pass a date, or read its column as "date".')
+    return value
+
+
+def in_place_of_number(text: str) -> Decimal | str:
+    """Return what a cell for numbers gets. An id such as 007 stays text, and an amount in a local form is refused."""
+    if _PLAIN_NUMBER.fullmatch(text):
+        return Decimal(text) if "." in text or len(text) <= DIGITS else text
+    if _SIGN_OF_AMOUNT.search(text) and read_number(text) != (None, None):
+        raise ValueError(f'{text[:60]!r} is text, where numbers stand. Pass a number, or read its column as "decimal".')
+    return text
 
 
 def serial_number(value: date | time, *, from_1904: bool) -> float:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from langur.connectors.workspace.workbook.book import Book, SheetEntry
 from langur.connectors.workspace.workbook.package import Element, add_child, is_true, new_element
 from langur.connectors.workspace.workbook.references import Area, column_letters, column_number, copied, qualified
-from langur.connectors.workspace.workbook.values import cell_value, date_or_text, number_or_text, serial_number
+from langur.connectors.workspace.workbook.values import cell_value, in_place_of_date, in_place_of_number, serial_number
 
 INLINE_TEXT = "inlineStr"
 
@@ -21,10 +21,13 @@ _BEFORE_ESCAPE = re.compile(rf"(?={_ESCAPE.pattern})")
 
 
 class CellFormat(NamedTuple):
-    """How a cell looks, and whether it holds a number."""
+    """How a cell looks, and whether it holds a number. With no style, it takes that of its row or column."""
 
-    style: int = 0
+    style: int | None = None
     numeric: bool = False
+
+
+PLAIN = CellFormat()
 
 
 class Worksheet:
@@ -47,8 +50,9 @@ class Worksheet:
 
     @cached_property
     def arrays(self) -> list[Area]:
-        """The areas that one array formula or data table fills."""
-        return _areas(one for one in self._data.iter("{*}f") if one.get("t") in ("array", "dataTable"))
+        """The areas of several cells that one array formula or data table fills."""
+        areas = _areas(one for one in self._data.iter("{*}f") if one.get("t") in ("array", "dataTable"))
+        return [area for area in areas if area.start != area.end]
 
     @cached_property
     def tables(self) -> list[tuple[Area, Element]]:
@@ -89,41 +93,55 @@ class Worksheet:
 
     def formulas(self, row: int) -> dict[int, str]:
         """Return a row's formulas by column. Call `unshare_formulas` first."""
+        if row not in self._rows or next(self._rows[row].iter("{*}f"), None) is None:  # far quicker than each cell
+            return {}
         return {column: text for column, cell in self.cells(row) if (text := cell.findtext("{*}f")) is not None}
+
+    def date_columns(self, row: int) -> set[int]:
+        shows_date = self.book.styles.shows_date
+        return {column for column, cell in self.cells(row) if _holds_number(cell) and shows_date(_style(cell))}
 
     def has_formulas(self) -> bool:
         return next(self._data.iter("{*}f"), None) is not None
 
-    def format_of(self, row: int, column: int) -> CellFormat | None:
+    def style_of(self, row: int, column: int) -> int | None:
         cell = dict(self.cells(row)).get(column)
-        return None if cell is None else _format(cell)
+        return None if cell is None else _style(cell)
 
-    def put(self, row: int, column: int, value: object, like: CellFormat | None = None) -> None:
+    def put(self, row: int, column: int, value: object, like: CellFormat = PLAIN) -> None:
         """Set a cell. An empty one with no style takes the format `like`.
 
-        Text stays text, but for an ISO date where dates are shown and plain digits where numbers stand: as text,
+        Text stays text, but for a date or a time where those are shown and plain digits where numbers stand: as text,
         those would be left out of the sums.
         """
-        cell, (style, numeric) = self._emptied(row, column, value, like)
-        if isinstance(value, str) and self.book.styles.shows_date(style):
-            value = date_or_text(value)
-        elif isinstance(value, str) and numeric:
-            value = number_or_text(value)
+        cell, style, held_number = self._emptied(row, column, value, like)
+        if isinstance(value, str):
+            if self.book.styles.shows_date(style):
+                value = in_place_of_date(value)
+            elif held_number or like.numeric or self.book.styles.shows_number(style):
+                value = in_place_of_number(value)
         kind, text, new_style = stored(self.book, value, style)
         if new_style != style:
             cell.set("s", str(new_style))
         if text:
             _fill(cell, kind, text)
 
-    def put_formula(self, row: int, column: int, formula: str, like: CellFormat | None) -> None:
-        cell, _ = self._emptied(row, column, formula, like)
-        add_child(cell, "f").text = formula
+    def put_formula(self, row: int, column: int, formula: str, like: CellFormat, source: int) -> None:
+        """Set a formula, which is an array formula if the column's cell in the row `source` has one."""
+        model = dict(self.cells(source))[column]
+        array, metadata = model.find("{*}f[@t='array']"), model.get("cm")
+        cell, *_ = self._emptied(row, column, formula, like)
+        (element := add_child(cell, "f")).text = formula
+        if array is not None:
+            element.attrib.update({"t": "array", "ref": copied(array.get("ref"), row - source)})
+            if metadata:  # which makes it a dynamic array
+                cell.set("cm", metadata)
 
     def remove(self, row: int, columns: range) -> None:
         """Remove cells with their styles, and the row too if none is left."""
         for column, cell in list(self.cells(row)):
             if column in columns:
-                self._check_free(row, column, _format(cell).style, None)
+                self._check_free(row, column, _style(cell), None)
                 self._row(row).remove(cell)
         if row in self._rows and len(self._rows[row]) == 0:
             self._data.remove(self._rows.pop(row))
@@ -215,8 +233,8 @@ class Worksheet:
             return _text(self.book.shared_strings[int(saved)])
         return float(saved) if kind == "n" else str(saved)
 
-    def _emptied(self, row: int, column: int, value: object, like: CellFormat | None) -> tuple[Element, CellFormat]:
-        """Return the cell, made if need be, with no content and with the style that it is to have."""
+    def _emptied(self, row: int, column: int, value: object, like: CellFormat) -> tuple[Element, int, bool]:
+        """Return the cell, made if need be and with no content, its style, and whether it held a number."""
         parent, cell, following = self._row(row), None, None
         for place, found in self.cells(row):
             if place >= column:
@@ -228,17 +246,16 @@ class Worksheet:
                 parent.append(cell)
             else:
                 following.addprevious(cell)
-            style = like.style if like else self._inherited_style(parent, column)
+            style = self._inherited_style(parent, column) if like.style is None else like.style
         else:
-            style = _format(cell).style or (like.style if like and len(cell) == 0 else 0)
-        numeric = _format(cell).numeric or (like is not None and like.numeric)
+            style = _style(cell) or (0 if len(cell) else like.style or 0)
         self._check_free(row, column, style, value)
-        place = cell.get("r")
+        place, held_number = cell.get("r"), _holds_number(cell)
         cell.clear()
         cell.set("r", place)
         if style:
             cell.set("s", str(style))
-        return cell, CellFormat(style, numeric)
+        return cell, style, held_number
 
     def _check_free(self, row: int, column: int, style: int, value: object) -> None:
         name = f"{column_letters(column)}{row} of {self.name!r}"
@@ -250,7 +267,7 @@ class Worksheet:
         if self.is_in_pivot_table(row, column):
             raise ValueError(f"{name} is part of a pivot table. Change the data that it is made from.")
         for array in self.arrays:
-            if array.start != array.end and array.holds(row, column):
+            if array.holds(row, column):
                 raise ValueError(f"{name} is part of the array formula in {array}.")
 
     def _inherited_style(self, row: Element, column: int) -> int:
@@ -313,8 +330,12 @@ def _areas(elements: Iterator[Element]) -> list[Area]:
     return [area for element in elements if (area := Area.parse(element.get("ref", "")))]
 
 
-def _format(cell: Element) -> CellFormat:
-    return CellFormat(int(cell.get("s", 0)), cell.get("t", "n") == "n" and bool(cell.findtext("{*}v")))
+def _style(cell: Element) -> int:
+    return int(cell.get("s", 0))
+
+
+def _holds_number(cell: Element) -> bool:
+    return len(cell) > 0 and cell.get("t", "n") == "n" and bool(cell.findtext("{*}v"))
 
 
 def _text(string: Element) -> str:
