@@ -25,6 +25,8 @@ class NewRun(BaseModel):
     def _one_source(self) -> "NewRun":
         if (self.agent is None) == (self.task is None and self.plan is None):
             raise ValueError("give task, plan or both; or else agent")
+        if self.plan is not None and not self.plan.strip():
+            raise ValueError("the plan is empty. Leave it out to have the model plan the task")
         return self
 
 

@@ -109,6 +109,8 @@ def _application(description: dict[str, Any], *routers: APIRouter) -> FastAPI:
 
 async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
+        if isinstance(error.body, bytes):  # which FastAPI did not try to parse
+            return refusal(422, "Send the body as JSON, with `Content-Type: application/json`.")
         return refusal(422, protocol.complaint(error.errors()))
     if isinstance(error, HTTPException):
         response = refusal(error.status_code, error.detail)

@@ -58,6 +58,14 @@ def test_an_idempotency_key_starts_one_run(api):
     assert api.place.effects() == ["pay once"]
 
 
+def test_an_empty_plan_and_a_body_that_is_not_sent_as_json_are_refused_with_the_cause(api):
+    empty = api.post("/v1/runs", json={"task": "Pay Ada", "plan": ""})
+    as_form = api.post("/v1/runs", data={"task": "Pay Ada"})
+
+    assert (empty.status_code, as_form.status_code) == (422, 422)
+    assert "the plan is empty" in empty.json()["error"] and "application/json" in as_form.json()["error"]
+
+
 @pytest.mark.parametrize("plan", ["close_account('a')", "for n in parallel([0, 1]):\n    {}"], ids=["idle", "running"])
 def test_of_answers_at_once_one_counts(api, until, plan):
     id = api.start(plan.format("close_account('a') if n else wait_for_clearing()"))
