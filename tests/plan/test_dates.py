@@ -102,6 +102,8 @@ b in d.keys()
 d.get(b)
 d[b] = 2
 n, d[b] = 1, 2
+d[b] = d.pop(0)
+d[d.pop(0) and b] = 2
 for n in [1]: d[b] = n
 for d[b] in [1]: pass
 [n for n in [1] if b in d]

@@ -95,6 +95,8 @@ copy.copy({2, 1}), copy.deepcopy({'a': ([1], {2}), 'b': Counter('a'), 'c': date(
 json.dumps([Decimal('1.10'), date(2024, 1, 2)], default=str), json.dumps({'a': [1, None]}, indent=1)
 [type(v).__name__ for v in (1, {1}, date.min, None, ValueError(), Decimal(1))], ValueError('a', 1).args, type({1})
 [f'{v}|{v!r:>9}|{v!s:.2}|{1234.5:,.1f}|{v!a}' for v in (1, 'é', [1], None, {1}, Decimal('1.0'), date(2024, 1, 2))]
+['{} {!r:>9} {v}'.format(v, v, v=v) + '%s %r' % (v, v) for v in (1, 'é', [1], {1}, Decimal('1.0'), date(2024, 1, 2))]
+'{:,.2f} {:%d.%m.} {:{}}'.format(Decimal(1234), date(2024, 1, 2), 1, 3), '%(a)s' % {'a': 1}, '%*d %5.1f%%' % (3, 1, 2)
 [(a + b, a * 2, a == b, a < b, a in [b], a != b, a is b) for a, b in [(1, 2.5), ('a', 'a'), ([1], [2]), ((1,), (1,))]]
 [(a - b, a | b, a ^ b, a & b) for a, b in [({3, 1}, {1, 2}), (6, 3), ({1: 0, 2: 0}.keys(), {1})]]
 [(isinstance(v, (int, set)), isinstance(v, date), isinstance(v, str | None)) for v in (1, {1}, datetime.min, None)]
@@ -250,6 +252,11 @@ def test_an_error_names_its_cause(code, words):
         "reduce(lambda s, _: f'{s}{s}', range(99), 'a')",
         "reduce(lambda s, _: os.path.join(s, s), range(99), 'a')",
         "[f'{n:>9999999999}' for n in [1]]",
+        "'{:>9999999999}'.format(1)",
+        "'{:>{}}'.format(1, 10 ** 10)",
+        "'%*d' % (10 ** 10, 1)",
+        "reduce(lambda s, _: '{0}{0}'.format(s), range(99), 'a')",
+        "reduce(lambda s, _: '%s%s' % (s, s), range(99), 'a')",
     ],
 )
 def test_a_runaway_use_of_the_library_is_stopped(code, monkeypatch):

@@ -99,7 +99,7 @@ def test_a_plan_gives_cpythons_value_and_writes(plan):
         ("import os", "only `os.path`"),
         ("import sys", "no module 'sys'"),
         ("import os\nos.remove('a')", "plans cannot use os.remove"),
-        ("import heapq\nheapq.heappush([], 1)", "cannot use heapq.heappush. There are only: nsmallest, nlargest."),
+        ("import heapq\nheapq.heappush([], 1)", "cannot use heapq.heappush. It has only: nsmallest, nlargest."),
         ("import datetime as dt\ndt.date.todays()", "plans cannot use datetime.date.todays. Did you mean 'today'?"),
         ("x = statistics.mean([1])", "Write `import statistics`"),
         ("f = [].append", "only be called directly"),

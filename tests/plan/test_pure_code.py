@@ -6,6 +6,7 @@ from contextvars import Context
 import pytest
 from plan_driver import NOW, NoLimits
 
+from langur.plan.frontend.control_flow import ControlFlow
 from langur.plan.pure.bounds import LimitReached, meter
 from langur.plan.pure.code import compile_pure
 from langur.plan.pure.explain import explain
@@ -30,7 +31,7 @@ def run(code, **names):
     context, recorder = Context(), Recorder()
     context.run(meter.set, recorder)
     names["__builtins__"] = PROVIDED | HELPERS
-    context.run(exec, compile_pure(ast.parse(code).body[0]), names)
+    context.run(exec, compile_pure(ControlFlow().visit(ast.parse(code)).body[0]), names)
     return names, recorder
 
 

@@ -25,6 +25,7 @@ from langur.plan.ast_tools import (
 from langur.plan.pure.dates import parse_iso
 from langur.plan.pure.hidden_names import HELPERS
 from langur.plan.pure.methods import METHOD_SEMANTICS
+from langur.plan.pure.text import FEW_FIELDS, WIDE
 
 FILENAME = "<plan>"
 FIELD_OWNER = "%owner of "  # with a field's name: the variable that holds what the field was last read from
@@ -38,8 +39,6 @@ _RUN_AS_WRITTEN = (
 _CHECKED_BEFORE: dict[type, str] = {ast.Mult: "%Mult", ast.Pow: "%Pow", ast.LShift: "%LShift", ast.Mod: "%Mod"}
 _IN_PLACE = _CHECKED_BEFORE | {ast.Mult: "%Mult=", ast.BitOr: "%BitOr="}
 _CHECKED_AFTER = (ast.Add, ast.Sub, ast.Div, ast.BitAnd, ast.BitOr, ast.BitXor)
-_MAX_FIELDS_IN_LINE = 6  # of an f-string whose size is checked only once it is made
-_WIDE = re.compile(r"\d{4}")
 _MAX_LOOPS_FOLLOWED = 4  # one inside another. Following one uses up some of the 20 blocks that Python can nest
 _VALUE = "%value"
 
@@ -122,16 +121,23 @@ def _metered(items: ast.expr) -> ast.expr:
 
 
 def _key_checks(targets: list[ast.expr]) -> list[ast.stmt]:
-    """Make each `owner[key]` among the targets keep its parts, and return the statements that check them afterwards."""
+    """Make each `owner[key]` among the targets keep its parts, and return the statements that check a new key."""
     checks: list[ast.stmt] = []
     for node in (part for target in targets for part in walk(target)):
         match node:
-            case ast.Subscript(owner, key, ast.Store()) if not (_is_plain_key(key) or isinstance(key, ast.Slice)):
-                owner_name, key_name = f"%owner{len(checks)}", f"%key{len(checks)}"
-                node.value, node.slice = ast.NamedExpr(store(owner_name), owner), ast.NamedExpr(store(key_name), key)
-                check = ast.Expr(call("%check_key", load(key_name), load(owner_name)))
-                checks.append(ast.If(call("%has_date_keys"), [check], []))
+            case ast.Subscript(_, index, ast.Store()) if not (_is_plain_key(index) or isinstance(index, ast.Slice)):
+                owner, key, size = (f"%{part}{len(checks)}" for part in ("owner", "key", "size"))
+                node.value = ast.NamedExpr(store(owner), node.value)
+                kept = [ast.NamedExpr(store(key), index), ast.NamedExpr(store(size), _dated_size(owner))]
+                node.slice = ast.Subscript(ast.Tuple(list(kept), ast.Load()), ast.Constant(0), ast.Load())
+                grew = ast.Compare(_dated_size(owner), [ast.NotEq()], [load(size)])
+                checks.append(ast.If(grew, [ast.Expr(call("%check_key", load(key), load(owner)))], []))
     return checks
+
+
+def _dated_size(owner: str) -> ast.expr:
+    """The size of a container, or False until the run has date keys."""
+    return ast.BoolOp(ast.And(), [call("%has_date_keys"), call("%size", load(owner))])
 
 
 class _BoundingRewriter(ast.NodeTransformer):
@@ -194,7 +200,7 @@ class _BoundingRewriter(ast.NodeTransformer):
         self.generic_visit(node)
         item = self._loops[-1] if self._loops else ast.Constant(None)
         for handler in node.handlers:
-            handler.type, handler.name = handler.type or load("%Exception"), handler.name or "%caught error"
+            assert handler.name  # which `ControlFlow` gives each
             handler.body.insert(0, ast.Expr(call("%caught", load(handler.name), ast.Constant(node.lineno), item)))
             if name := spelled(handler.name):  # Python unbinds the local variable, and this the plan's
                 outer = ast.Subscript(call("%globals"), ast.Constant(name), ast.Store())
@@ -367,7 +373,7 @@ class _BoundingRewriter(ast.NodeTransformer):
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
         fields = [part for part in node.values if isinstance(part, ast.FormattedValue)]
-        if not self._in_line or len(fields) > _MAX_FIELDS_IN_LINE:
+        if not self._in_line or len(fields) > FEW_FIELDS:
             return call("%join", ast.Constant(""), self.visit(ast.List(node.values, ast.Load())))
         for field in fields:
             if field.conversion == -1 and field.format_spec is None:
@@ -404,5 +410,5 @@ def _is_narrow(spec: ast.expr | None) -> bool:
     """Whether this is a fixed format, such as `,.2f`, that adds little to its value."""
     match spec:
         case ast.JoinedStr([ast.Constant(str(text))]):
-            return bool(text) and not _WIDE.search(text)
+            return bool(text) and not WIDE.search(text)
     return False

@@ -2,12 +2,13 @@
 
 from importlib import import_module
 from itertools import compress, count
+from operator import length_hint
 from typing import Any, NoReturn
 
 from langur.data.texts import preview
 from langur.data.values import to_data
 from langur.plan.pure import keys, members, operators, text
-from langur.plan.pure.bounds import LARGE, SCALARS, UNCATCHABLE, meter, metered, ticks
+from langur.plan.pure.bounds import LARGE, UNCATCHABLE, meter, metered, ticks
 from langur.plan.pure.dates import has_date_keys
 from langur.plan.pure.items import ItemTracker, LoopItem, note_item
 from langur.plan.pure.library import LIBRARY
@@ -96,9 +97,10 @@ _ADDED: dict[str, Any] = {
     "missed": operators.missed,
     "note_item": note_item,
     "not tuples": operators.FLAT | {list, dict},
-    "printable": SCALARS | {str},
+    "printable": text.PRINTABLE,
     "record": members.record,
     "return": _return,
+    "size": length_hint,
     "small": operators.SMALL,
     "ticks": ticks.get,
     "tuple_item": operators.tuple_item,

@@ -24,14 +24,17 @@ class Namespace:
 
     def hint(self, name: str) -> str:
         """Suggest what to use in place of a member that it lacks."""
-        listed = f" There are only: {', '.join(self.members)}." if 0 < len(self.members) <= _MAX_LISTED else ""
-        return did_you_mean(name, self.members) or listed
+        return did_you_mean(name, self.members)
 
 
 class Module(Namespace):
     def __init__(self, name: str, declared: Declarations) -> None:
         super().__init__(declared)
         self.name = name
+
+    def hint(self, name: str) -> str:
+        listed = f" It has only: {', '.join(self.members)}." if len(self.members) <= _MAX_LISTED else ""
+        return super().hint(name) or listed
 
     def __repr__(self) -> str:
         return f"<module {self.name!r}>"

@@ -116,7 +116,7 @@ _TEXT = (
         translate=text.translate,
         expandtabs=text.expandtabs,
         encode=_coding("encode"),
-        format=lambda own, /, *given, **named: text.Template(_shown_member).vformat(own, given, named),
+        format=text.formatting(_shown_member),
         format_map=lambda own, named: text.Template(_shown_member).vformat(own, (), named),
     )
     | _methods(BUILDS, "split rsplit splitlines")

@@ -4,12 +4,19 @@ import operator
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
+from functools import lru_cache
 from string import Formatter
 from types import FunctionType
 from typing import Any
 
 from langur.plan.pure.bounds import CONTAINERS, LARGE, SCALARS, check_size, estimate_size
+from langur.plan.pure.dates import Date, DateTime
 
+PRINTABLE = SCALARS | {str, Decimal, Date, DateTime}  # the types whose text needs no check
+FEW_FIELDS = 6  # in a template whose result is measured only once it is made
+WIDE = re.compile(r"\d{4}")  # a width that such a template cannot have
+_SHORT_TEMPLATE = 1000  # characters
 _NUMBERS = re.compile(r"\d+")
 _PERCENT_FIELD = re.compile(r"%(?:\([^)]*\))?[-#0 +]*([\d*.]*)")
 _ADDRESS = re.compile(r"<[^<>]*(?:<[^<>]*>[^<>]*)* at 0x[0-9a-fA-F]+>")
@@ -17,7 +24,7 @@ _CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii
 
 
 def convert(value: Any, conversion: str = "s") -> str:
-    if type(value) is str or type(value) in SCALARS:
+    if type(value) in PRINTABLE:
         return _CONVERSIONS[conversion](value)
     estimate_size(value)
     text = _CONVERSIONS[conversion](value)
@@ -61,13 +68,48 @@ def _widths(text: str) -> int:
 
 
 def percent(template: str, values: Any) -> str:
-    fields = _PERCENT_FIELD.findall(template)
     given = values if isinstance(values, tuple) else (values,)
+    if len(template) < _SHORT_TEMPLATE and _is_plain_percent(template) and PRINTABLE.issuperset(map(type, given)):
+        return _measured(template % values)
+    fields = _PERCENT_FIELD.findall(template)
     starred = sum(abs(value) for value in given if isinstance(value, int)) if "*" in "".join(fields) else 0
     check_size(
         _widths(" ".join(fields)) + starred + len(convert(values)) * (len(fields) if isinstance(values, dict) else 1)
     )
     return str(template % values)
+
+
+@lru_cache(maxsize=256)
+def _is_plain_percent(template: str) -> bool:
+    fields = _PERCENT_FIELD.findall(template)
+    return len(fields) <= FEW_FIELDS and not any("*" in field or WIDE.search(field) for field in fields)
+
+
+@lru_cache(maxsize=256)
+def _is_plain_format(template: str) -> bool:
+    """Whether Python's own `format` may fill it: it has few fields, and none is wide or looks into its value."""
+    fields = [(name, spec or "") for _, name, spec, _ in Formatter().parse(template) if name is not None]
+    return len(fields) <= FEW_FIELDS and not any(
+        "." in name or "[" in name or "{" in spec or WIDE.search(spec) for name, spec in fields
+    )
+
+
+def _measured(text: str) -> str:
+    if len(text) > LARGE:
+        check_size(len(text))
+    return text
+
+
+def formatting(attribute: Callable[[Any, str], Any]) -> Callable[..., str]:
+    """Make `str.format`, whose `{0.name}` reaches only what `attribute` gives."""
+
+    def fill(template: str, /, *given: Any, **named: Any) -> str:
+        values = (*given, *named.values()) if named else given
+        if len(template) < _SHORT_TEMPLATE and _is_plain_format(template) and PRINTABLE.issuperset(map(type, values)):
+            return _measured(template.format(*given, **named))
+        return Template(attribute).vformat(template, given, named)
+
+    return fill
 
 
 def join(separator: Any, parts: Iterable[Any]) -> Any:

@@ -6,7 +6,7 @@ from functools import lru_cache, reduce
 from typing import Any
 
 from langur.plan.pure import sorting, text
-from langur.plan.pure.bounds import SCALARS, bounded_range, check_int_bits, lazily, metered
+from langur.plan.pure.bounds import bounded_range, check_int_bits, lazily, metered
 from langur.plan.pure.keys import making
 from langur.plan.pure.members import SafeType, method
 from langur.plan.pure.methods import FROM_KEYS
@@ -60,7 +60,7 @@ def _isinstance(value: Any, kinds: Any, /) -> bool:
 def _str(value: Any = "", *coding: str, **named: str) -> str:
     if coding or named:
         return str(method(value, "decode")(*coding, **named))
-    return str(value) if type(value) is str or type(value) in SCALARS else text.convert(value)
+    return str(value) if type(value) in text.PRINTABLE else text.convert(value)
 
 
 _ERRORS = declare(
