@@ -4,7 +4,7 @@ import random
 import signal
 import subprocess
 import sys
-from datetime import date
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from xml.etree import ElementTree
 
@@ -178,6 +178,12 @@ def test_a_chart_that_would_mislead_is_refused(workspace, root, name, rows, mess
     with pytest.raises(NotDone, match=message):
         workspace.write_chart(name, rows, "bar", "x", "y")
     assert not os.listdir(root)
+
+
+def test_times_with_and_without_a_zone_are_drawn_as_labels(workspace, root):
+    rows = [{"x": datetime(2026, 1, 2, tzinfo=zone), "y": 1} for zone in (None, UTC)]
+    workspace.write_chart("a.svg", rows, "line", "x", "y")
+    assert "2026-01-02T00:00:00+00:00" in (root / "a.svg").read_text()
 
 
 def test_an_svg_chart_takes_any_script(workspace, root):

@@ -116,7 +116,8 @@ def _scale(positions: list[object]) -> list[Any] | None:
     if all(isinstance(value, int | float | Decimal) for value in positions):
         return [_number(value, "x") for value in positions]
     days = [date_or_text(value) if isinstance(value, str) else value for value in positions]
-    return days if len(set(map(type, days))) == 1 and isinstance(days[0], date) else None
+    kinds = {(type(day), getattr(day, "tzinfo", None) is None) for day in days}  # Two kinds cannot be put in order.
+    return days if len(kinds) == 1 and isinstance(days[0], date) else None
 
 
 def _labels(positions: list[object]) -> list[str]:
