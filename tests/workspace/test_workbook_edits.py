@@ -271,6 +271,12 @@ def test_an_excel_table_grows(workspace, root, book, total):
     with pytest.raises(NotDone, match="names a column"):
         workspace.set_cells("books.xlsx", {"A1": "x"}, sheet="Ledger")
 
+    workspace.set_cells("books.xlsx", {"B2": 0}, sheet="Ledger")
+    assert values(root, "Summary") == [[10]]
+    workspace.write_table("books.xlsx", [{"n": 4}], sheet="Ledger")
+    assert values(root, "Summary") == [[8]]
+    assert opened(root)["Ledger"].tables["T"].tableColumns[1].calculatedColumnFormula is not None
+
 
 def test_a_formula_that_excel_shares_between_cells_survives_a_change_to_the_first(workspace, root, table):
     table(["n", "d"], [1, "=A2*2"], [2, "=A3*2"], [3, "=A4*2"])

@@ -28,6 +28,7 @@ _MAY_DIFFER = re.compile(
 _TINY_RESULT = re.compile(rb"v>-?(?:0\.000|[\d.]+[eE]-)")
 _DIGITS = re.compile(rb"(?<![#\d])\d++(?![\w.]*\()")  # but not those of a function's name
 _BARE_TABLE_REFERENCE = re.compile(rb"(?<![\w\[])(?<!\],)\[")
+_COLUMN_FORMULA = re.compile(rb"<((?:\w+:)?calculatedColumnFormula)[^>]*>[^<]*</\1>")
 _READS_UNNAMED_SHEETS = re.compile(rb"INDIRECT|:[^!(),]*!", re.IGNORECASE)  # as Jan:Dec!A1 reads Feb
 _TEXT_RESULT = re.compile(rb"""\st=["']str["']""")
 _ERROR_RESULT = re.compile(rb"""\st=["']e["']""")
@@ -128,9 +129,19 @@ def _checked(book: Book, survey: FormulaSurvey) -> FormulaCheck:
 
 def _calculate(book: Book, survey: FormulaSurvey, check: FormulaCheck) -> dict[str, Any] | None:
     """Return formualizer's report, with the new file as "bytes", or None if it refuses."""
-    formualizer = require("formualizer", "documents")
+    package = book.package
     _spell_out_tables(book, survey)
-    data = book.package.to_bytes()
+    # It refuses a table's column that has a formula which one of its cells lacks. So it sees only those of the cells.
+    tables = {part: package.read(part) for sheet in book.worksheets for part in package.related(sheet.part, "table")}
+    plain = {part: _COLUMN_FORMULA.sub(b"", xml) for part, xml in tables.items()}
+    result = _calculate_bytes(package.to_bytes(plain), book, survey, check)
+    if result and plain != tables:
+        result["bytes"] = Package(bytes(result["bytes"])).to_bytes(tables)
+    return result
+
+
+def _calculate_bytes(data: bytes, book: Book, survey: FormulaSurvey, check: FormulaCheck) -> dict[str, Any] | None:
+    formualizer = require("formualizer", "documents")
     try:
         if not any(map(_MAY_DIFFER.search, [*survey.formulas, *map(str.encode, _definitions(book))])):
             result = dict(formualizer.recalculate_xlsx_bytes(data))

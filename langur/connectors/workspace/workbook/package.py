@@ -4,7 +4,7 @@ import codecs
 import io
 import posixpath
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
@@ -111,11 +111,13 @@ class Package:
             self.touch(CONTENT_TYPES)
             self.touch(_relationships_part(self.main))
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self, instead: Mapping[str, bytes] | None = None) -> bytes:
+        """Return the zip file. `instead` has other bytes for some of its parts."""
+        others = {part.lower(): data for part, data in (instead or {}).items()}
         output = io.BytesIO()
         with zipfile.ZipFile(output, "w") as archive:
             for name, member in self._members.items():
-                data = self.read(name)
+                data = others.get(name) or self.read(name)
                 if name.endswith((".xml", ".rels")):
                     data = data.removeprefix(codecs.BOM_UTF8)  # formualizer refuses a part that has one.
                 archive.writestr(zipfile.ZipInfo(member.filename, member.date_time), data, zipfile.ZIP_DEFLATED)
