@@ -1,9 +1,10 @@
 """A model at a provider. BAML writes the prompt, and pydantic-ai sends it."""
 
 import asyncio
+import gc
 import threading
-from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -94,7 +95,7 @@ class ProviderModel:
 
     def open(self, options: dict[str, Any]) -> "Connection":
         """Import and build all that a call needs. The first time, that takes seconds."""
-        with _loading:
+        with _loading, _collector_paused():
             from langur.llm.wire.connection import Connection
 
             baml.load_baml()
@@ -172,3 +173,15 @@ class ProviderModel:
             if failure.kind == "invalid" and has_images(request.blocks) and "image" in str(failure).lower():
                 failure.kind = "content"
             raise
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """An SDK's thousands of classes all last, and searching them for garbage takes a fifth of its import."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

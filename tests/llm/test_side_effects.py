@@ -23,7 +23,7 @@ def python(code, **variables):
 
 def test_nothing_heavy_loads_before_the_first_call_and_then_not_on_the_loop():
     code = """
-import asyncio, sys, threading
+import asyncio, gc, sys, threading
 from langur.llm import choose_model
 from langur.llm.model import PlanPrompt
 from langur.testing import ScriptedModel
@@ -40,6 +40,7 @@ asyncio.run(ScriptedModel(["pass"]).reply(prompt))
 assert not HEAVY & set(sys.modules)
 asyncio.run(model.reply(prompt))
 assert loaded == dict.fromkeys(HEAVY, False), loaded
+assert gc.isenabled()
 """
     with ModelServer("hi") as server:
         python(code, LANGUR_BASE_URL=server.url)
