@@ -67,6 +67,8 @@ def sample(put):
         ("plain.doc", "Plain 102"),
         ("full.doc", "[raised numbers: 102 is 10^2, 53 is 5^3]\n[not read: comments, headers and footers]"),
         ("styled.doc", "102 103 104 105\n[raised numbers: 102 is 10^2, 103 is 10^3]"),
+        ("tracked.doc", "[not read: tracked changes (deleted text is read above)]"),
+        ("hidden.doc", "[not read: which text is hidden (it is read above)]"),
         ("full.ppt", "Area 102\n[raised numbers: 102 is 10^2]\n[not read: pictures]"),
         ("full.xls", "1\t\n1\t0\n\n[not read: charts, comments, pictures]\n"),  # with true results of "" and 0
     ],
@@ -78,6 +80,53 @@ def test_an_old_office_file_names_what_is_left_out(workspace, sample, name, end)
 def test_a_raised_number_never_changes_an_amount_in_an_old_word_table(workspace, sample):
     with pytest.raises(NotDone, match=r"5\^3, which would read as 53"):
         workspace.read_table(sample("full.doc"))
+
+
+def test_deleted_or_hidden_text_never_changes_an_amount(workspace, root, put, sample):
+    row = r"\trowd\cellx900\cellx1800\intbl {}\cell {}\cell\row".format
+    rtf = r"{\rtf1{\stylesheet{\s1\v Form;}}" + row("vendor", "total") + row("Acme", "{%s 99}10") + "}"
+    assert workspace.read_table(put("a.rtf", rtf % r"\v0"), {"total": "number"}) == [{"total": 9910}]
+    olds = [sample("tracked.doc"), sample("hidden.doc"), put("b.rtf", rtf % r"\deleted"), put("c.rtf", rtf % r"\v")]
+    for name in olds:
+        with pytest.raises(NotDone, match="deleted or hidden text"):
+            workspace.read_table(name)
+
+    document = docx.Document()
+    paragraph = document.add_paragraph("10")
+    paragraph.add_run("77").font.hidden = True
+    paragraph.add_run(" EUR").font.hidden = False
+    document.save(root / "a.docx")
+    assert workspace.read_file("a.docx") == "10[hidden: 77] EUR"
+
+
+def test_a_word_table_gives_its_values_however_it_is_laid_out(workspace, root):
+    document = docx.Document()
+    table = document.add_table(1, 1).cell(0, 0).add_table(3, 4)
+    for place, name in enumerate(["region", "fee", "vendor", "total"]):
+        table.cell(0, place).paragraphs[0].add_run(name)
+        table.cell(0, place).paragraphs[0].style = "Heading 2"
+    for place, text in enumerate(["East", "5"]):
+        table.cell(1, place).merge(table.cell(2, place)).text = text
+    target = document.part.relate_to("mailto:a@example.com", docx.opc.constants.RELATIONSHIP_TYPE.HYPERLINK, True)
+    link = f'<w:hyperlink {docx.oxml.ns.nsdecls("w", "r")} r:id="{target}"><w:r><w:t>Acme</w:t></w:r></w:hyperlink>'
+    table.cell(1, 2).paragraphs[0]._p.append(docx.oxml.parse_xml(link))
+    table.cell(2, 2).text, table.cell(1, 3).text, table.cell(2, 3).text = "Bolt", "10", "25"
+    table.cell(2, 2).paragraphs[0].style = "Quote"
+    document.save(root / "a.docx")
+
+    rows = workspace.read_table("a.docx", {"region": "text", "fee": "number", "vendor": "text", "total": "number"})
+    assert [list(row.values()) for row in rows] == [["East", 5, "Acme", 10], ["East", None, "Bolt", 25]]
+
+
+def test_a_hidden_slide_leaves_a_mark(workspace, root):
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[5])
+    slide.shapes.title.text = "Old prices"
+    slide.element.set("show", "0")
+    deck.save(root / "a.pptx")
+    assert workspace.read_file("a.pptx").endswith(
+        "Old prices\n[not read: which slides are hidden (they are read above)]"
+    )
 
 
 @pytest.mark.parametrize("change", [bytes, strict])

@@ -170,6 +170,25 @@ def test_an_attachment_keeps_its_name_however_the_sender_wrote_it(workspace, put
     assert workspace.read_json("a.eml")["attachments"] == ["mäy bill.txt"]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "body"), [("base64 ", "MTIgRVVS"), ("Quoted-Printable (by a script)", "12=20EUR")]
+)
+def test_a_body_is_decoded_whatever_stands_beside_the_name_of_its_encoding(workspace, put, encoding, body):
+    assert workspace.read_json(put("a.eml", f"Content-Transfer-Encoding: {encoding}\n\n{body}"))["body"] == "12 EUR"
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.xls", "a.rtf", "a.pdf"])
+def test_a_document_of_no_bytes_is_called_empty(workspace, put, name):
+    with pytest.raises(NotDone, match="is empty"):
+        workspace.read_file(put(name, b""))
+
+
+def test_a_short_float_in_parquet_keeps_its_digits(workspace, root):
+    prices = Array([19.99, None, float("nan")], DataType.float32())
+    write_parquet(Table.from_pydict({"price": prices}), root / "a.parquet")
+    assert [row["price"] for row in workspace.read_table("a.parquet", {"price": "number"})] == [19.99, None, None]
+
+
 def test_an_email_that_was_saved_as_utf_16_is_read(workspace, put):
     assert workspace.read_json(put("a.eml", "Subject: März\n\nHello".encode("utf-16")))["subject"] == "März"
 

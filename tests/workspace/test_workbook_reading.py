@@ -121,6 +121,12 @@ def test_an_opendocument_sheet_is_read_unless_a_result_is_missing(workspace, roo
         workspace.read_table("a.ods")
 
 
+@pytest.mark.parametrize(("saved", "read"), [("PT30H05M00S", "30:05:00"), ("-PT01H30M00S", "-01:30:00")])
+def test_hours_in_an_opendocument_sheet_read_as_in_excel(workspace, root, saved, read):
+    save_ods(root / "a.ods", f'<table:table-cell office:value-type="time" office:time-value="{saved}"/>')
+    assert workspace.read_table("a.ods") == [{"n": read}]
+
+
 def test_a_value_under_a_merged_cell_is_not_read(workspace, root):
     number = 'office:value-type="float" office:value="{}"'.format
     cells = f'<table:table-cell table:number-columns-spanned="3" {number(1)}/>'

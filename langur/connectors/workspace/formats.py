@@ -171,6 +171,8 @@ class Content:
         """Return the suffix of the format that the bytes have. Many exports name text or HTML .xls or .doc."""
         if self.suffix in UNSUPPORTED:
             raise ValueError(f"is {UNSUPPORTED[self.suffix]}.")
+        if not self.data and self.suffix in {*DOCUMENTS, ".rtf"}:
+            raise ValueError("is empty: it has 0 bytes. Export or copy it again.")
         if self.data.startswith(b"%PDF-") and self.whole:
             return ".pdf"
         if self.suffix in (".xls", ".doc") and not self.data.startswith((OLE_SIGNATURE, ZIP_SIGNATURE, b"{\\rtf")):

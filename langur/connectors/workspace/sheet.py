@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain
 
-from langur.connectors.workspace.numbers import exact_number
+from langur.connectors.workspace.numbers import exact_number, read_number
 from langur.connectors.workspace.text import tidy
 
 # Text without spaces around it, or a number that the file itself stores as one. Stored dates are ISO text.
@@ -47,6 +47,11 @@ def filled(cells: Iterable[Cell]) -> Row:
 def clean(text: str) -> str:
     """Normalise the text of a cell."""
     return (text if text.isascii() else text.translate(_REPLACEMENTS)).strip()
+
+
+def repeated_below(text: str) -> str:
+    """Return what a merged cell holds in its lower rows: a label again, but no number, or it would count twice."""
+    return text if read_number(text[:100]) == (None, None) else ""
 
 
 def to_cell(value: object) -> Cell:

@@ -2,9 +2,8 @@
 
 from html.parser import HTMLParser
 
-from langur.connectors.workspace.numbers import read_number
 from langur.connectors.workspace.readers.html_styles import with_styles_applied
-from langur.connectors.workspace.sheet import Row, Sheet, check_cells, to_cell
+from langur.connectors.workspace.sheet import Row, Sheet, check_cells, repeated_below, to_cell
 from langur.system.extras import require
 
 MAX_DEPTH = 256  # of nested elements
@@ -47,7 +46,6 @@ class HtmlTable:
         self.open_cell: list[str] | None = None
 
     def rows(self) -> list[Row]:
-        """Lay the cells out. As in a workbook, a label holds for each row that it spans, and a number counts once."""
         grid: list[dict[int, str]] = [{} for _ in self.cells]
         count = 0
         for top, cells in enumerate(self.cells):
@@ -57,7 +55,7 @@ class HtmlTable:
                 while left in grid[top]:
                     left += 1
                 words = " ".join("".join(parts).split())
-                repeated = words if height > 1 and read_number(words[:100]) == (None, None) else ""
+                repeated = repeated_below(words) if height > 1 else ""
                 for row in grid[top : top + height]:
                     row.update(dict.fromkeys(range(left, left + width), ""))
                     row[left] = repeated

@@ -72,6 +72,8 @@ def _payload(part: EmailMessage) -> bytes:
     if part.is_multipart():  # an attached message
         as_written = email.policy.default.clone(refold_source="none")
         return b"".join(inner.as_bytes(policy=as_written) for inner in cast(list[EmailMessage], part.get_payload()))
+    if encoding := part["Content-Transfer-Encoding"]:  # With a space or a comment beside it, Python decodes nothing.
+        part.replace_header("Content-Transfer-Encoding", encoding.cte)
     return cast(bytes, part.get_payload(decode=True))
 
 

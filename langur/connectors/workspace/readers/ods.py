@@ -1,8 +1,9 @@
-"""What calamine passes over in an OpenDocument spreadsheet: merged cells, leading zeros and missing results."""
+"""What calamine passes over in an .ods file: merged cells, leading zeros, durations and missing results."""
 
 import io
 import re
 import zipfile
+from datetime import timedelta
 from xml.etree import ElementTree
 
 from langur.connectors.workspace.readers.archive import with_parts
@@ -15,6 +16,7 @@ TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 CELLS = (f"{TABLE}table-cell", f"{TABLE}covered-table-cell")
 FORMULA_WITHOUT_RESULT = re.compile(rb"<table:table-cell(?![^>]*value-type=)[^>]*table:formula=[^>]*/>")
 PADDED_NUMBER = re.compile(rb'office:value-type="float" office:value="(\d+)"(?=[^<]*<text:p>0+\1</text:p>)')
+DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d)M(\d\d(?:\.\d+)?)S")
 
 
 def prepared(data: bytes, package: zipfile.ZipFile) -> bytes:
@@ -44,6 +46,14 @@ def merges(package: zipfile.ZipFile) -> dict[str, Merges]:
             top += _count(element, "rows-repeated")
             element.clear()
     return found
+
+
+def duration_or_text(text: str) -> timedelta | str:
+    """calamine gives a time that is negative, or of a day or more, as the file spells it."""
+    if not (match := DURATION.fullmatch(text)):
+        return text
+    length = timedelta(hours=int(match[2]), minutes=int(match[3]), seconds=float(match[4]))
+    return -length if match[1] else length
 
 
 def _count(element: ElementTree.Element, name: str) -> int:

@@ -14,9 +14,17 @@ def sheets(data: bytes) -> list[Sheet]:
     rows: list[Row] = []
     for batch in batches:
         check_cells((len(rows) + batch.num_rows) * len(header))
-        columns = [map(_cell, column.to_pylist()) for column in batch.columns]
+        columns = [map(_cell, _values(column)) for column in batch.columns]
         rows += map(list, zip(*columns, strict=True))
     return [Sheet(rows, header=header)]
+
+
+def _values(column: Any) -> list[Any]:
+    """Widen floats of 32 bits by way of their digits. Else 19.99 would read as 19.989999771118164."""
+    types = require("arro3.core", "documents").DataType
+    if types.is_float32(column.type):
+        column = column.cast(types.string()).cast(types.float64())
+    return list(column.to_pylist())
 
 
 def _cell(value: Any) -> Cell:

@@ -1,4 +1,7 @@
-"""Write into a Word file's text what Word draws there by itself: numbers, check boxes, choices and symbols."""
+"""Write into a Word file's text what Word draws there by itself: numbers, check boxes, choices and symbols.
+
+Hidden text gets a mark, or it would pass for part of the text beside it.
+"""
 
 import re
 import zipfile
@@ -7,7 +10,7 @@ from langur.connectors.workspace.readers.word_numbers import Numbering, attribut
 from langur.connectors.workspace.workbook.package import Element, parse_xml
 from langur.system.extras import require
 
-DRAWN = re.compile(rb"[<:](?:ffData|sym|numPr|pStyle)\b")
+DRAWN = re.compile(rb"[<:](?:ffData|sym|numPr|pStyle|vanish)\b")
 
 
 def spelt_out(xml: bytes, package: zipfile.ZipFile) -> bytes:
@@ -17,6 +20,10 @@ def spelt_out(xml: bytes, package: zipfile.ZipFile) -> bytes:
     root = parse_xml(xml)
     for symbol in list(root.iter("{*}sym")):
         symbol.addprevious(_text(symbol, f"[symbol: {attribute(symbol, 'font')} {attribute(symbol, 'char')}]"))
+    for run in root.iterfind(".//{*}r/{*}rPr/{*}vanish/../.."):
+        if is_on(run.find("{*}rPr"), "vanish"):
+            for text in run.iterfind("{*}t"):
+                text.text = f"[hidden: {text.text}]" if (text.text or "").strip() else ""
     for field in list(root.iter("{*}ffData")):
         if value := _value(field):
             run = field.getparent().getparent()

@@ -101,6 +101,8 @@ class WorkbookReader:
     def _cell(self, value: Any) -> Cell:
         if type(value) is float:
             return _rounded(value)
+        if self._ods_merges is not None and type(value) is str:
+            value = ods.duration_or_text(value)
         return str(value.value) if type(value) is self._calamine.CellError else to_cell(value)
 
 

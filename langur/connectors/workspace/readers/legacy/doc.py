@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from struct import iter_unpack, unpack_from
 
-from langur.connectors.workspace.readers.legacy.findings import FORM_FIELDS, Findings
+from langur.connectors.workspace.readers.legacy.findings import DELETED_TEXT, FORM_FIELDS, HIDDEN_TEXT, Findings
 from langur.connectors.workspace.readers.raised_styles import raised_styles
 
 _PARTS = {0x54: "headers and footers", 0x5C: "comments", 0x1DE: "floating shapes"}  # where the size of each is
 _POSITION, _STYLE = 0x2A48, 0x4A30  # formats of characters
+_UNSEEN = {0x0800: DELETED_TEXT, 0x083C: HIDDEN_TEXT}  # likewise
+_ON = (0x01, 0x81)  # the second is the opposite of what the style has
 _RAISED, _CHARACTER_STYLE = 1, 2
 _VALUE_SIZES = (1, 1, 2, 4, 2, 2, None, 3)  # by a format's top three bits; None where the value gives its size
 _PAGE = 512
@@ -26,6 +28,7 @@ def survey(main: bytes, table: bytes, found: Findings) -> None:
         edges = unpack_from(f"<{count + 1}I", page)
         for run, half in enumerate(page[4 * count + 4 : 5 * count + 4]):
             formats = _formats(page[2 * half + 1 : 2 * half + 1 + page[2 * half]]) if half else {}
+            found.unread.update(name for kind, name in _UNSEEN.items() if formats.get(kind) in _ON)
             if formats.get(_POSITION, _RAISED if formats.get(_STYLE) in styles else 0) == _RAISED:
                 for span, encoding in pieces:
                     if (edge := edges[run]) in span:

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 FORM_FIELDS = "check boxes and drop-down lists"
+DELETED_TEXT = "tracked changes (deleted text is read above)"
+HIDDEN_TEXT = "which text is hidden (it is read above)"
 
 _NUMBER = re.compile(r"[-+\u2212]?\d+")
 _LAST_WORD = re.compile(r"\w{0,20}\Z")
