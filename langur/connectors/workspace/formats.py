@@ -122,15 +122,10 @@ class Content:
             return isolated("YAML", readers.structured.yaml_sheets, self._data_text())
         if suffix == ".parquet":
             return self._isolated(readers.parquet.sheets)
-        if suffix in HTML or suffix in OFFICE:
-            found = (
-                isolated("HTML", readers.html.sheets, self._decoded())
-                if suffix in HTML
-                else self._isolated(readers.office.sheets)
-            )
-            if not found:
-                raise ValueError("holds no table. Use read_file.")
-            return found
+        if suffix in HTML:
+            return _at_least_one(isolated("HTML", readers.html.sheets, self._decoded()))
+        if suffix in OFFICE:
+            return _at_least_one(self._isolated(readers.office.sheets))
         if suffix == ".pdf" or suffix in PICTURES:
             raise ValueError(f"is a {suffix} file, which has no cells. Give read_file or read_image to think.")
         raise ValueError(f"is a {suffix} file, not a table. Use read_file, or rename it to .csv if it is CSV.")
@@ -208,6 +203,12 @@ class Content:
             if sum(map(len, parts)) > MAX_MAIL_CHARACTERS:
                 raise ValueError(f"holds over {MAX_MAIL_CHARACTERS:,} characters. Read one attachment at a time.")
         return "\n\n".join(parts)
+
+
+def _at_least_one(tables: list[Sheet]) -> list[Sheet]:
+    if not tables:
+        raise ValueError("holds no table. Use read_file.")
+    return tables
 
 
 def _unpack(data: bytes, suffix: str) -> bytes:

@@ -6,7 +6,7 @@ from typing import Any
 
 from langur.connectors.workspace.readers import pictures
 from langur.connectors.workspace.readers.archive import HAS_PASSWORD, open_package
-from langur.connectors.workspace.readers.legacy.findings import DELETED_TEXT, HIDDEN_TEXT
+from langur.connectors.workspace.readers.findings import DELETED_TEXT, HIDDEN_TEXT
 from langur.connectors.workspace.readers.office_marks import margins, survey
 from langur.connectors.workspace.readers.office_source import check_parts, prepared
 from langur.connectors.workspace.readers.office_text import TextWriter

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from langur.connectors.workspace.readers import legacy
-from langur.connectors.workspace.readers.legacy.findings import DELETED_TEXT, FORM_FIELDS, HIDDEN_TEXT, Findings
+from langur.connectors.workspace.readers.findings import DELETED_TEXT, FORM_FIELDS, HIDDEN_TEXT, Findings
 from langur.connectors.workspace.readers.word import spelt_out
 
 # Text outside the body: its label, the parts that hold it, and the elements whose text it is.

@@ -51,11 +51,12 @@ def text(data: bytes) -> str:
 class WorkbookReader:
     def __init__(self, data: bytes, package: zipfile.ZipFile) -> None:
         self._calamine = require("python_calamine", "documents")
-        self._ods_merges: dict[str, Merges] | None = None
+        self._is_ods = ods.CONTENT in package.namelist()
+        self._ods_merges = ods.merges(package) if self._is_ods else {}
         self._excel: Book | None = None
         self._cell_count = 0
-        if ods.CONTENT in package.namelist():
-            data, self._ods_merges = ods.prepared(data, package), ods.merges(package)
+        if self._is_ods:
+            data = ods.prepared(data, package)
         elif "xl/workbook.xml" in package.namelist():
             try:
                 self._excel = Book(data := with_fresh_results(data))
@@ -79,7 +80,7 @@ class WorkbookReader:
 
     def sheet(self, name: str, *, with_units: bool) -> Sheet:
         """Read a sheet. `with_units` shows the percent and currency signs of numbers."""
-        sheet = self._book.get_sheet_by_name(name, load_merged_cells=self._ods_merges is None)
+        sheet = self._book.get_sheet_by_name(name, load_merged_cells=not self._is_ods)
         number = self._book.sheet_names.index(name)
         uncalculated = self.findings.uncalculated.get(number, [])
         last_row, last_column = map(max, zip(sheet.end or (0, 0), *uncalculated, strict=True))
@@ -93,7 +94,7 @@ class WorkbookReader:
         if self._excel:
             apply_number_formats(self._excel, name, rows, with_units=with_units)
         apply_formats_by_place(self.findings.number_formats.get(number, []), rows, with_units=with_units)
-        merges = sheet.merged_cell_ranges if self._ods_merges is None else self._ods_merges.get(name, [])
+        merges = self._ods_merges.get(name, []) if self._is_ods else sheet.merged_cell_ranges
         _empty_covered_cells(rows, merges)
         _repeat_merged_labels(rows, merges)
         return Sheet(rows, name)
@@ -101,7 +102,7 @@ class WorkbookReader:
     def _cell(self, value: Any) -> Cell:
         if type(value) is float:
             return _rounded(value)
-        if self._ods_merges is not None and type(value) is str:
+        if self._is_ods and type(value) is str:
             value = ods.duration_or_text(value)
         return str(value.value) if type(value) is self._calamine.CellError else to_cell(value)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from struct import unpack_from
 from xml.etree import ElementTree
 
-from langur.connectors.workspace.readers.legacy.findings import Findings
+from langur.connectors.workspace.readers.findings import Findings
 from langur.connectors.workspace.workbook.styles import PERCENT_FORMATS
 
 WORKBOOK = "xl/workbook.bin"

@@ -3,8 +3,8 @@
 import io
 
 from langur.connectors.workspace.readers.archive import OLE_SIGNATURE
+from langur.connectors.workspace.readers.findings import Findings
 from langur.connectors.workspace.readers.legacy import doc, ppt, xls
-from langur.connectors.workspace.readers.legacy.findings import Findings
 from langur.system.extras import require
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from struct import iter_unpack, unpack_from
 
-from langur.connectors.workspace.readers.legacy.findings import DELETED_TEXT, FORM_FIELDS, HIDDEN_TEXT, Findings
+from langur.connectors.workspace.readers.findings import DELETED_TEXT, FORM_FIELDS, HIDDEN_TEXT, Findings
 from langur.connectors.workspace.readers.raised_styles import raised_styles
 
 _PARTS = {0x54: "headers and footers", 0x5C: "comments", 0x1DE: "floating shapes"}  # where the size of each is

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from struct import iter_unpack, unpack_from
 
-from langur.connectors.workspace.readers.legacy.findings import Findings
+from langur.connectors.workspace.readers.findings import Findings
 
 _WIDE_TEXT, _NARROW_TEXT, _TEXT_STYLES, _TAG_DATA, _MARGINS, _STRING = 0xFA0, 0xFA8, 0xFA1, 0x138B, 0xFD9, 0xFBA
 _PARTS = {0x2EE0: "comments", 0xFCC: "embedded objects", 0xFCE: "embedded objects"}

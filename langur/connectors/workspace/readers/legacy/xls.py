@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from struct import unpack_from
 
-from langur.connectors.workspace.readers.legacy.findings import Findings
+from langur.connectors.workspace.readers.findings import Findings
 from langur.connectors.workspace.workbook.styles import PERCENT_FORMATS
 
 _BOF, _NOTE, _SHEET, _FORMULA, _OBJECT, _CALCULATED_BY = 0x809, 0x1C, 0x85, 0x06, 0x5D, 0x1C1

@@ -1,4 +1,4 @@
-"""What a survey of a file in one of Office's binary formats finds."""
+"""What a survey of an Office file finds, which calamine or anydoc passes over."""
 
 import re
 from dataclasses import dataclass, field
