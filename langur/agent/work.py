@@ -64,6 +64,8 @@ class Work:
             raise LangurError(f"The run {self._state.run_id!r} has another task ({known!r:.80}). Use a new run_id.")
 
     def draft(self, text: str, given: str | None = None) -> None:
+        if not text.strip():
+            raise LangurError("The plan is empty. Leave it out to have the model plan the task.")
         with self._state.owning(if_stored=True):
             if doubt := next((request for request in self._graph.requests() if request.kind == "in_doubt"), None):
                 raise LangurError(f"Answer the request {doubt.id} before changing the plan: {doubt.message}")

@@ -14,6 +14,8 @@ from langur.runtime.context import Run
 def refuse_mistakes(run: Run, task: TaskNode, plan: str) -> None:
     """Raise PlanError, worded for the model."""
     program, tree = run.plans.compile(task, plan), ast.parse(plan)
+    if not tree.body:
+        raise PlanError("The plan has no code. If no action can do the task, raise NotImplementedError(why).")
     if _answer_is_wanted(run, task) and _forgets_its_answer(program):
         raise PlanError("The plan works something out and then drops it. End it with `return` and the answer.")
     if _invents_its_answer(program, tree):

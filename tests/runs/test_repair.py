@@ -208,3 +208,11 @@ def test_a_subtask_that_lacks_an_action_gets_its_caller_repaired():
     agent, model = agent_of(Bank(), *plans)
     assert agent.run().value == "receipt a"
     assert "No action pays" in model.prompts[2].breakdown.error
+
+
+def test_a_plan_with_no_code_never_ends_as_done():
+    agent, model = agent_of(Bank(), "# No action can do this.", "return pay('a')")
+    assert agent.run().value == "receipt a"
+    assert "has no code" in model.prompts[1].refusal.error
+    with pytest.raises(LangurError, match="The plan is empty"):
+        Langur("Pay everyone", plan=" ")
