@@ -160,7 +160,8 @@ def test_a_repository_s_own_files_are_not_changed(workspace):
 def test_a_read_only_workspace_neither_offers_nor_makes_changes(root, put):
     workspace = Workspace(path=root, read_only=True).enable("write")
     offered = {action.name for action in workspace.actions() if workspace.offers(action)}
-    assert offered == {"list_files", "search_files", "read_file", "read_json", "read_table", "read_image"}
+    reads = {"read_file", "read_json", "read_table", "read_image"}
+    assert offered == {"list_files", "list_sheets", "file_info", "search_files", *reads}
     put("a.txt", "42")
     for use in ["write", "write_json", "write_table", "edit", "move_from", "delete"]:
         with pytest.raises(NotDone, match="read-only"):

@@ -1,6 +1,7 @@
 import socket
 import subprocess
 import sys
+from datetime import datetime
 
 import fsspec
 import pytest
@@ -40,6 +41,13 @@ def memory(tmp_path):
 @pytest.fixture(params=["memory", "ftp"])
 def remote(request):
     return request.getfixturevalue(request.param)
+
+
+def test_a_file_is_copied_and_described_behind_a_url(remote):
+    remote.write_file("a.txt", "one")
+    info = remote.file_info(remote.copy_file("a.txt", "b.txt"))
+    assert info["size"] == 3
+    assert info["modified"] is None or abs(datetime.fromisoformat(info["modified"]) - datetime.now()).seconds < 600
 
 
 def test_every_action_and_undo_work_behind_a_url(remote, run):

@@ -91,6 +91,8 @@ def asked_about(plan, workspace, name):
         "search_files('', inputs.name)",
         "move_file(inputs.name, 'out.txt')",
         "move_file('own.txt', inputs.name)",
+        "copy_file(inputs.name, 'out.txt')",
+        "copy_file('own.txt', inputs.name)",
         "append_file(inputs.name, 'x')",
     ],
 )
@@ -102,7 +104,11 @@ def test_untrusted_data_cannot_name_a_hidden_or_key_file_unasked(workspace, root
 
 @pytest.mark.parametrize(
     "call",
-    ["write_file(inputs.name, 'x')", "write_table(inputs.name, [{'n': 2}])", "append_rows(inputs.name, [{'n': 2}])"],
+    [
+        "write_file(inputs.name, 'x')",
+        "write_table(inputs.name, [{'n': 2}])",
+        "append_rows(inputs.name, [{'n': 2}])",
+    ],
 )
 def test_untrusted_data_may_name_a_new_file_but_not_one_to_overwrite(workspace, root, put, call):
     put("own.csv", "n\n1\n")
@@ -110,6 +116,12 @@ def test_untrusted_data_may_name_a_new_file_but_not_one_to_overwrite(workspace, 
     assert (root / "own.csv").read_text() == "n\n1\n"
     assert asked_about(call, workspace, "new.csv") == []
     assert (root / "new.csv").exists()
+
+
+def test_untrusted_data_cannot_choose_a_table_to_update_unasked(workspace, put):
+    put("own.csv", "id,n\na,1\n")
+    call = "update_rows(inputs.name, [{'id': 'a', 'n': 2}], 'id')"
+    assert asked_about(call, workspace, "own.csv") == ["workspace.update_rows"]
 
 
 def test_untrusted_data_may_name_an_ordinary_file_to_read_or_be_the_content_of_a_write(workspace, put):

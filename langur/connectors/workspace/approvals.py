@@ -10,9 +10,9 @@ from langur.connectors.workspace.folder import Folder
 from langur.connectors.workspace.formats import split_attachment
 
 _PATHS = ("path", "pattern", "source", "destination")
-_OVERWRITING = {"write_file", "write_json", "write_table", "write_chart", "edit_file", "set_cells"}
+_OVERWRITING = {"write_file", "write_json", "write_table", "write_chart", "edit_file", "set_cells", "update_rows"}
 _APPENDING = {"append_file", "append_rows"}
-FILE_READS = {"read_file", "read_image", "read_json", "read_table"}
+FILE_READS = {"read_file", "read_image", "read_json", "read_table", "list_sheets", "file_info"}
 
 
 def reasons_to_ask(
@@ -49,7 +49,7 @@ def may_be_marked(folder: Folder, action: str, arguments: Mapping[str, Any]) -> 
 
 def _reasons_for_path(folder: Folder, action: str, path: str) -> Iterator[str]:
     with suppress(OSError, ValueError):  # The action itself will refuse such a path.
-        if folder.is_private(path) or (action in FILE_READS and folder.is_private(split_attachment(path)[0])):
+        if folder.is_private(path) or folder.is_private(split_attachment(path)[0]):
             yield f"untrusted data names {path[:200]!r}, which is hidden or may hold keys"
         elif action in _OVERWRITING and folder.exists(path):
             yield f"untrusted data chooses {path[:200]!r}, which exists, to overwrite"

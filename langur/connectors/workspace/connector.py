@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, ClassVar, Self, TypeVar, cast
 from urllib.parse import urlsplit
 
@@ -41,6 +41,11 @@ class SearchHit(TypedDict):
     path: str
     line: int
     text: str
+
+
+class FileInfo(TypedDict):
+    size: int
+    modified: str | None
 
 
 class Workspace(Connector):
@@ -130,6 +135,20 @@ class Workspace(Connector):
             return untrusted_if(any(path in folder.marks for path in paths), paths)
 
     @action(effect="read", tags=["read"])
+    def list_sheets(self, path: str) -> list[str]:
+        """The names of a workbook's visible sheets."""
+        return self._read(path, lambda content: [sheet.name for sheet in content.sheets() if sheet.name])
+
+    @action(effect="read", tags=["read"])
+    def file_info(self, path: str) -> FileInfo:
+        """A file's size in bytes, and the local time of its last change."""
+        with about(path):
+            folder = self._folder()
+            real, entry = folder.find_file(path)
+            modified = folder.disk.modified(real)
+        return FileInfo(size=entry.size, modified=modified.isoformat(timespec="seconds") if modified else None)
+
+    @action(effect="read", tags=["read"])
     def search_files(self, query: str, pattern: str = "**/*") -> list[SearchHit]:
         """The lines that hold the query (plain text, any case), in the files that match the glob."""
         query, folder = text.tidy(query).lower(), self._folder()
@@ -201,13 +220,18 @@ class Workspace(Connector):
     def write_table(
         self, path: str, rows: list[dict[str, Any]], columns: list[str] | None = None, sheet: str | None = None
     ) -> None:
-        """Create or replace a .csv or .tsv file, or one sheet of an .xlsx. Header: `columns`, else the keys."""
+        """Create or replace a .csv or .tsv file, or one sheet of an .xlsx. Header: `columns`, else the keys.
+
+        A file that exists keeps its title, separator and formulas. For date cells pass dates, not text.
+        """
         with about(path):
-            change = partial(output.with_table, path, records=rows, columns=columns, sheet=sheet)
+            change = partial(
+                output.with_table, path, records=rows, columns=columns, sheet=sheet, code_page=self.code_page
+            )
             if output.is_workbook(path):
                 self._editor().update(path, change, create=True, sheet=sheet or "")
             else:
-                self._editor().write(path, change(b""))
+                self._editor().rewrite(path, change)
 
     @action(effect="write", tags=WRITE)
     def append_rows(self, path: str, rows: list[dict[str, Any]], sheet: str | None = None) -> None:
@@ -216,8 +240,19 @@ class Workspace(Connector):
             self._append(path, lambda data: output.with_rows_added(path, data, rows, sheet, self.code_page))
 
     @action(effect="write", tags=WRITE, idempotent=True)
+    def update_rows(
+        self, path: str, rows: list[dict[str, Any]], key: str | list[str], sheet: str | None = None
+    ) -> None:
+        """Change cells of a .csv or .xlsx table. Each row gives its `key` columns and the new values. Keeps formats."""
+        keys = [key] if isinstance(key, str) else key
+        with about(path):
+            self._editor().update(
+                path, lambda data: output.with_rows_updated(path, data, rows, keys, sheet, self.code_page)
+            )
+
+    @action(effect="write", tags=WRITE, idempotent=True)
     def set_cells(self, path: str, cells: dict[str, Any], sheet: str | None = None) -> None:
-        """Set values, not formulas, in a workbook: `{"B2": 5}`."""
+        """Fill in a workbook's form with values: `{"B2": 5}`. Never count read_table's rows to find a cell."""
         with about(path):
             self._editor().update(path, lambda data: output.with_cells(path, data, cells, sheet))
 
@@ -241,6 +276,19 @@ class Workspace(Connector):
         with about(path):
             output.check_text(path, new)
             self._editor().update(path, lambda data: editing.edit(data, old, new, self.code_page))
+
+    @action(effect="write", tags=WRITE, idempotent=True)
+    def copy_file(self, source: str, destination: str) -> str:
+        """Copy a file or an attachment, as move_file moves one."""
+        editor, (file, attachment) = self._editor(), split_attachment(source)
+        with about(source):
+            data, marked = editor.folder.read_for_plan(file)
+        name = PurePath(file).name
+        if attachment is not None:
+            with about(source, untrusted=marked):
+                name, data = Content.of(file, data, self.code_page).attached_file(attachment)
+        with about(destination):
+            return editor.create(destination, name, data, marked=marked)
 
     @action(effect="write", tags=WRITE)
     def move_file(self, source: str, destination: str) -> str:

@@ -38,6 +38,21 @@ def read(text: str, usual_separator: str) -> Sheet:
     return Sheet(_rows(text, separator), separator=separator)
 
 
+def raw_records(text: str, separator: str) -> Iterator[str]:
+    """Yield the text of each row, with its line end, so that an edit can leave the others as they are."""
+    field = _field(separator)
+    return (found[0] for found in re.finditer(rf"(?!\Z){field}(?:{re.escape(separator)}{field})*+(?:\r\n?|\n)?", text))
+
+
+def raw_fields(line: str, separator: str) -> list[str]:
+    """Split a row's text into its cells, each with its quotes and spaces."""
+    return re.findall(rf"{re.escape(separator)}({_field(separator)})", separator + line)
+
+
+def _field(separator: str) -> str:
+    return rf'(?: *+"(?:[^"]++|"")*+")?[^{re.escape(separator)}\r\n]*+'
+
+
 def _plain(cell: str) -> str:
     if cell[:1] == "'" and FORMULA.match(cell):
         cell = cell[1:]

@@ -1,95 +1,159 @@
-"""Write a CSV or TSV file, or add rows to one in the file's own style."""
+"""Write a CSV or TSV file, or change one in the file's own style."""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, datetime
-from decimal import Decimal
-from itertools import chain
+from itertools import chain, islice
 from typing import Self
 
 from langur.connectors.workspace import delimited
-from langur.connectors.workspace.columns import DOTTED_DATE, LONGEST_VALUE
+from langur.connectors.workspace.column_styles import SAMPLE_ROWS, ColumnStyle, column_styles
 from langur.connectors.workspace.editing import TextFile
 from langur.connectors.workspace.formats import FENCED
 from langur.connectors.workspace.json_output import as_text
-from langur.connectors.workspace.layout import find_table, places_of
-from langur.connectors.workspace.numbers import read_number
-from langur.connectors.workspace.sheet import Cell, Numbered, Row, Rows, filled
+from langur.connectors.workspace.layout import find_table, key, places_of
+from langur.connectors.workspace.matching import Changes
+from langur.connectors.workspace.numbers import CURRENCY
+from langur.connectors.workspace.sheet import Numbered, Row, Rows, filled
 from langur.connectors.workspace.text import tidy
-from langur.connectors.workspace.totals import CandidateFinder, confirm
-from langur.connectors.workspace.workbook.values import date_or_text
+from langur.connectors.workspace.totals import Candidate, CandidateFinder, confirm
 
-SAMPLE_ROWS = 200  # at each end of the table
-SIGNED_NUMBER = re.compile(r"[+-][0-9.,]+([eE][+-]?[0-9]+)?%?")
-SIGNS_SWAPPED = str.maketrans(".,", ",.")
-DATE_PATTERNS = ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d")
+# These start like a formula, but no spreadsheet can take them for one: a dash, an amount, and a phone number.
+NO_FORMULA = re.compile(
+    rf"[+-]+|[+-] ?[$£¥€]?[0-9.,][0-9.,'’ \xa0\u202f]*+([eE][+-]?[0-9]+)? ?(%|{CURRENCY})?|\+[0-9]+ [0-9(][0-9 ()-]*"
+)
 
 
 def new_table(names: Sequence[str], rows: Rows, separator: str) -> bytes:
     return _lines(names, [names, *rows] if names else [], separator).encode()
 
 
-def append_rows(data: bytes, names: Sequence[str], rows: Rows, usual_separator: str, code_page: str | None) -> bytes:
-    file = TextFile(data, code_page)
-    text = tidy(file.text.removeprefix("\ufeff"))
-    if FENCED.fullmatch(text) or text.endswith("\x1a"):
-        raise ValueError("ends with a code fence or a Ctrl-Z, which rows cannot follow. Read it, and write it whole.")
-    sheet = delimited.read(text, usual_separator)
-    old_rows, separator = list(sheet.rows), sheet.separator or usual_separator
-    if (table := find_table(replace(sheet, rows=old_rows), names, "drop")) is None:
+def replace_rows(data: bytes, names: Sequence[str], rows: Rows, usual_separator: str, code_page: str | None) -> bytes:
+    """Write a table in place of one with which it shares a column, in that file's style and under its title."""
+    old = None
+    with suppress(ValueError):  # What cannot be read has no style to keep.
+        old = OldTable.read(data, names, usual_separator, code_page, most=SAMPLE_ROWS) if data else None
+    if old is None or set(map(key, names)).isdisjoint(map(key, old.header)):
         return new_table(names, rows, usual_separator)
-    places, width, body = places_of(table.header, names), len(table.header), list(table.body)
-    for _, row in body:
-        row += [""] * (width - len(row))
+    *known, other = old.styles(len(old.header) + 1)
+    by_key = dict(zip(map(key, old.header), known, strict=True))
+    styles = [by_key.get(key(name), other) for name in names]
+    # Text stays as it is given, or no plan could change the form of a column.
+    lines = [
+        [value if isinstance(value, str) else style.text(value) for style, value in zip(styles, row, strict=True)]
+        for row in rows
+    ]
+    text = old.title() + old.file.with_line_ends(_lines(names, [names, *lines], old.separator))
+    try:
+        return old.file.encode(text)
+    except ValueError:  # Its code page lacks a letter. The mark tells a spreadsheet that it has gone.
+        return text.encode("utf-8-sig")
 
-    samples = [row for _, row in body[:SAMPLE_ROWS] + body[SAMPLE_ROWS:][-SAMPLE_ROWS:]]
-    columns = [{str(row[place]) for row in samples} - {""} for place in range(width)]
-    usual_sign = _usual_sign(set().union(*columns), separator)
-    styles = [ColumnStyle.of(cells, usual_sign) for cells in columns]
-    if body:
-        _refuse_notes(old_rows[body[-1][0] :])
-        _refuse_total(body, styles)
 
+def append_rows(data: bytes, names: Sequence[str], rows: Rows, usual_separator: str, code_page: str | None) -> bytes:
+    if (old := OldTable.read(data, names, usual_separator, code_page)) is None:
+        return new_table(names, rows, usual_separator)
+    places, width = places_of(old.header, names), len(old.header)
+    styles = old.styles(width)
+    if old.body:
+        _refuse_notes(old.rows[old.body[-1][0] :])
+    if total := next((one for one in old.totals(styles) if one.index in (0, len(old.body) - 1)), None):
+        raise _wrong_total(total, "new rows")
     lines = []
     for values in rows:
         cells = {place: styles[place].text(value) for place, value in zip(places, values, strict=True)}
         lines.append([cells.get(place, "") for place in range(width)])
-    start = "" if text.endswith("\n") else "\n"
-    return file.with_added(start + _lines(table.header, lines, separator))
+    start = "" if old.file.text.endswith(("\n", "\r")) else "\n"
+    return old.file.with_added(start + _lines(old.header, lines, old.separator))
+
+
+def update_rows(
+    data: bytes, names: Sequence[str], changes: Changes, usual_separator: str, code_page: str | None
+) -> bytes:
+    """Replace single cells. Every other byte stays."""
+    old = OldTable.read(data, names, usual_separator, code_page)
+    assert old, "the changes were found in its table"
+    places, styles = dict(zip(names, places_of(old.header, names), strict=True)), old.styles(len(old.header))
+    changed = {places[name] for values in changes.values() for name in values}
+    for total in old.totals(styles):
+        if total.number not in changes and any(styles[place].number(total.row[place]) is not None for place in changed):
+            raise _wrong_total(total, "the change")
+    records = list(old.records())
+    for number, values in changes.items():
+        line = records[number - 1].rstrip("\r\n")
+        fields = delimited.raw_fields(line, old.separator)
+        fields += [""] * (len(old.header) - len(fields))
+        for name, value in values.items():
+            field = _lines(old.header, [[styles[places[name]].text(value)]], old.separator)
+            fields[places[name]] = old.file.with_line_ends(field.removesuffix("\n")) if field != '""\n' else ""
+        records[number - 1] = old.separator.join(fields) + records[number - 1][len(line) :]
+    return old.file.encode(old.mark + "".join(records))
 
 
 @dataclass(frozen=True)
-class ColumnStyle:
-    """How a column spells its numbers and dates."""
+class OldTable:
+    """The file that is about to be changed, as `read_table` sees it."""
 
-    decimal_sign: str
-    holds_fractions: bool
-    date_pattern: str | None
+    file: TextFile
+    separator: str
+    rows: list[Row]  # all of the file's
+    header: list[str]
+    body: list[Numbered]
 
     @classmethod
-    def of(cls, cells: Collection[str], usual_sign: str) -> Self:
-        sign = _decimal_sign(cells)
-        holds_fractions = sign is not None and all(read_number(cell) != (None, None) for cell in cells)
-        patterns = [pattern for pattern in DATE_PATTERNS if all(_is_date(cell, pattern) for cell in cells)]
-        # Where the day and the month could be either way round, ISO is the one form that nobody misreads.
-        return cls(sign or usual_sign, holds_fractions, patterns[0] if len(patterns) == 1 else None)
+    def read(
+        cls, data: bytes, names: Sequence[str], usual_separator: str, code_page: str | None, most: int | None = None
+    ) -> Self | None:
+        """Return None for a file with no table. `most` bounds the rows that are read."""
+        file = TextFile(data, code_page)
+        text = tidy(file.text.removeprefix("\ufeff"))
+        if FENCED.fullmatch(text) or text.endswith("\x1a"):
+            raise ValueError(
+                "ends with a code fence or a Ctrl-Z, so it cannot be changed. Read it, and write it whole."
+            )
+        sheet = delimited.read(text, usual_separator)
+        rows = list(islice(sheet.rows, most))
+        if (table := find_table(replace(sheet, rows=rows), names, "drop")) is None:
+            return None
+        body = [(number, row + [""] * (len(table.header) - len(row))) for number, row in table.body]
+        return cls(file, sheet.separator or usual_separator, rows, table.header, body)
 
-    def number(self, cell: Cell) -> float | None:
-        return read_number(str(cell))[self.decimal_sign == ","]
+    @property
+    def mark(self) -> str:
+        """Its byte-order mark, if it has one."""
+        return "\ufeff" if self.file.text.startswith("\ufeff") else ""
 
-    def text(self, value: object) -> str:
-        if isinstance(value, float | Decimal):
-            return as_text(value).replace(".", self.decimal_sign)
-        if isinstance(value, str) and self.holds_fractions and _decimal_sign([value]) not in (None, self.decimal_sign):
-            return value.translate(SIGNS_SWAPPED)
-        if self.date_pattern:
-            day = date_or_text(value) if isinstance(value, str) else value
-            if isinstance(day, date) and not isinstance(day, datetime):
-                return day.strftime(self.date_pattern)
-        return as_text(value)
+    def records(self) -> Iterator[str]:
+        return delimited.raw_records(self.file.text.removeprefix(self.mark), self.separator)
+
+    def title(self) -> str:
+        """Return all that comes before the header."""
+        keys = list(map(key, self.header))
+        count = next((index for index, row in enumerate(self.rows) if list(map(key, row)) == keys), 0)
+        return self.mark + "".join(islice(self.records(), count))
+
+    def styles(self, width: int) -> list[ColumnStyle]:
+        return column_styles([row for _, row in self.body], width, self.separator)
+
+    def totals(self, styles: Sequence[ColumnStyle]) -> list[Candidate]:
+        """Return the rows that `read_table` takes for totals."""
+        if not self.body:
+            return []
+        finder = CandidateFinder()
+        finder.add([number for number, _ in self.body], [row for _, row in self.body])
+        if not (candidates := finder.finish()):
+            return []
+        skipped = {one.number for one in candidates}
+        amounts = {
+            place: [None if number in skipped else style.number(row[place]) for number, row in self.body]
+            for place, style in enumerate(styles)
+            if any(style.number(one.row[place]) is not None for one in candidates)
+        }
+        totals = confirm(candidates, amounts, "drop")
+        return [one for one in candidates if one.index in totals]
 
 
 def _refuse_notes(below: Sequence[Row]) -> None:
@@ -99,44 +163,10 @@ def _refuse_notes(below: Sequence[Row]) -> None:
         )
 
 
-def _refuse_total(body: Sequence[Numbered], styles: Sequence[ColumnStyle]) -> None:
-    """Refuse a table whose first or last row is one that `read_table` takes for a total."""
-    finder = CandidateFinder()
-    finder.add([number for number, _ in body], [row for _, row in body])
-    candidates = finder.finish()
-    if not (at_ends := [one for one in candidates if one.index in (0, len(body) - 1)]):
-        return
-    skipped = {one.number for one in candidates}
-    amounts = {
-        place: [None if number in skipped else style.number(row[place]) for number, row in body]
-        for place, style in enumerate(styles)
-        if any(style.number(one.row[place]) is not None for one in at_ends)
-    }
-    totals = confirm(candidates, amounts, "drop")
-    if total := next((one for one in at_ends if one.index in totals), None):
-        raise ValueError(
-            f"has a total in row {total.number}, which new rows would make wrong. Read the table, and write it whole."
-        )
-
-
-def _usual_sign(cells: Collection[str], separator: str) -> str:
-    """Return the decimal sign for a column that shows none. Semicolons and dotted dates go with a comma."""
-    return _decimal_sign(cells) or ("," if separator == ";" or any(map(DOTTED_DATE.match, cells)) else ".")
-
-
-def _decimal_sign(cells: Iterable[str]) -> str | None:
-    """Return the sign that the numbers agree on. One such as 1.200 fits both, and says nothing."""
-    readings = (read_number(cell) for cell in cells if len(cell) <= LONGEST_VALUE)
-    signs = {"," if point is None else "." for point, comma in readings if (point is None) != (comma is None)}
-    return signs.pop() if len(signs) == 1 else None
-
-
-def _is_date(text: str, pattern: str) -> bool:
-    try:
-        datetime.strptime(text, pattern)
-    except ValueError:
-        return False
-    return True
+def _wrong_total(total: Candidate, cause: str) -> ValueError:
+    return ValueError(
+        f"has a total in row {total.number}, which {cause} would make wrong. Read the table, and write it whole."
+    )
 
 
 def _lines(header: Sequence[str], rows: Rows, separator: str) -> str:
@@ -154,4 +184,4 @@ def _lines(header: Sequence[str], rows: Rows, separator: str) -> str:
 
 def _escape_formula(value: object) -> str:
     text = tidy(as_text(value))
-    return f"'{text}" if delimited.FORMULA.match(text) and not SIGNED_NUMBER.fullmatch(text) else text
+    return f"'{text}" if delimited.FORMULA.match(text) and not NO_FORMULA.fullmatch(text) else text

@@ -4,8 +4,9 @@ import os
 import stat
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, Literal
@@ -62,6 +63,9 @@ class LocalDisk:
     def read(self, path: PurePath, first: int | None = None) -> bytes:
         with open(path, "rb") as file:
             return file.read(first)
+
+    def modified(self, path: PurePath) -> datetime | None:
+        return datetime.fromtimestamp(os.path.getmtime(path))
 
     def writable(self, path: PurePath) -> bool:
         return os.access(path, os.W_OK)
@@ -123,6 +127,12 @@ class RemoteDisk:
         partly = first is not None and (entry := self.look(path)) is not None and entry.size > first
         with self._at(path) as (system, name):
             return bytes(system.cat_file(name, start=0, end=first) if partly else system.cat_file(name))
+
+    def modified(self, path: PurePath) -> datetime | None:
+        """Return the time in this machine's zone, or None if the backend does not tell it."""
+        with self._at(path) as (system, name), suppress(NotImplementedError):
+            return datetime.fromtimestamp(system.modified(name).timestamp())
+        return None
 
     def writable(self, path: PurePath) -> bool:
         return True

@@ -28,10 +28,12 @@ class TextFile:
             raise ValueError(f"is saved as {self.encoding}, which has no {text[error.start]!r}.") from error
 
     def with_added(self, text: str) -> bytes:
-        """Return the bytes with text after them, whose lines end as the file's first does."""
-        if first := LINE_END.search(self.text):
-            text = LINE_END.sub(first[0], text)
-        return self.data + self.encode(text)
+        """Return the bytes with text after them."""
+        return self.data + self.encode(self.with_line_ends(text))
+
+    def with_line_ends(self, text: str) -> str:
+        """Return a text whose lines end as the file's first does."""
+        return LINE_END.sub(first[0], text) if (first := LINE_END.search(self.text)) else text
 
 
 def append(data: bytes, content: str, code_page: str | None) -> bytes:

@@ -46,6 +46,26 @@ class FolderEditor:
             versions.note_change(before, after)
             versions.note_seen(after)
 
+    def rewrite(self, path: str, change: Callable[[bytes], bytes]) -> None:
+        """Write `change(bytes)`. It is shown the file that is there, unless that is untrusted and the step is not."""
+        old, marked = b"", self.folder.is_marked(path)
+        if self.untrusted or not marked:
+            with suppress(OSError, ValueError):
+                old = self.folder.read(path)
+        self.write(path, change(old))
+
+    def create(self, destination: str, name: str, data: bytes, *, marked: bool) -> str:
+        """Write a file where there is no other, and return its path. In a folder, it gets this name."""
+        new = self._target(destination, name)
+        with self._changing(new):
+            versions, after = self.folder.versions(new), version_of(data)
+            if self._version(new) != after:  # It is there already when a step is repeated after a crash.
+                self._check_free(new)
+                self._replace(new, data, marked)
+            versions.claim()
+            versions.note_seen(after)
+        return self.folder.name(new)
+
     def update(
         self,
         path: str,
@@ -91,14 +111,12 @@ class FolderEditor:
     def move(self, source: str, destination: str) -> str:
         old = self.folder.locate_link(source)
         with about(destination):
-            into = destination.endswith("/") or self.folder.kind_of(self.folder.locate(destination)) == "folder"
-            new = self.folder.locate_link(PurePath(destination, old.name) if into else destination)
+            new = self._target(destination, old.name)
         with self._changing(old, new):
             entry = self.folder.find_file(source)[1]
             if isinstance(self._disk, RemoteDisk):
                 check_size(entry.size)  # It passes through memory.
-            if self.folder.kind_of(new):
-                raise ValueError(f"{self.folder.name(new)} already exists. Delete it first, or choose another name.")
+            self._check_free(new)
             versions = self.folder.versions(old)
             version = self._version(old) if versions.was_seen else None
             if version:
@@ -134,6 +152,14 @@ class FolderEditor:
     def undo(self, run_id: str) -> list[str]:
         with all_file_locks():
             return [] if self.read_only else UndoLog(self._disk, run_id).undo()
+
+    def _target(self, destination: str, name: str) -> PurePath:
+        into = destination.endswith("/") or self.folder.kind_of(self.folder.locate(destination)) == "folder"
+        return self.folder.locate_link(PurePath(destination, name) if into else destination)
+
+    def _check_free(self, path: PurePath) -> None:
+        if self.folder.kind_of(path):
+            raise ValueError(f"{self.folder.name(path)} already exists. Delete it first, or choose another name.")
 
     def _replace(self, real: PurePath, data: bytes, marked: bool) -> None:
         check_size(len(data))

@@ -152,13 +152,16 @@ class Content:
         return found[0] if len(found) == 1 else found
 
     def attachment(self, name: str) -> "Content":
-        """Return an email's attachment. One inside an attached email is named like "forwarded.eml#invoice.pdf"."""
+        return Content.of(*self.attached_file(name), self.code_page)
+
+    def attached_file(self, name: str) -> tuple[str, bytes]:
+        """Return an attachment's own name and bytes. One in an attached email is named like "sent.eml#bill.pdf"."""
         attachments = self._isolated(readers.mail.parse).attachments
         if name in attachments:
-            return Content.of(name, attachments[name], self.code_page)
+            return name, attachments[name]
         outer, inner = split_attachment(name)
         if inner is not None and outer in attachments:
-            return Content.of(outer, attachments[outer], self.code_page).attachment(inner)
+            return Content.of(outer, attachments[outer], self.code_page).attached_file(inner)
         names = list(attachments)
         raise ValueError(f"has no attachment {name!r}.{did_you_mean(name, names)} Its attachments are {names[:50]}.")
 

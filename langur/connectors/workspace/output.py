@@ -5,19 +5,21 @@ from itertools import chain
 
 from langur.connectors.workspace import delimited_output, workbook
 from langur.connectors.workspace.formats import (
+    DELIMITED,
     DOCUMENTS,
     EXCEL,
     HTML,
     HTML_MARK,
     JSON,
     JSON_LINES,
+    Content,
     suffix_of,
     usual_separator,
 )
 from langur.connectors.workspace.json_output import dump
+from langur.connectors.workspace.matching import Records, find_changes
 from langur.connectors.workspace.sheet import check_cells
-
-Records = Sequence[Mapping[str, object]]
+from langur.connectors.workspace.table import choose_table
 
 
 def is_workbook(path: str) -> bool:
@@ -38,12 +40,14 @@ def json_text(path: str, value: object) -> str:
     return dump(value, indent=True) + "\n"
 
 
-def with_table(path: str, old: bytes, records: Records, columns: Sequence[str] | None, sheet: str | None) -> bytes:
-    """Return a file that holds this table. Of a workbook that exists, all else is kept."""
+def with_table(
+    path: str, old: bytes, records: Records, columns: Sequence[str] | None, sheet: str | None, code_page: str | None
+) -> bytes:
+    """Return a file that holds this table. A CSV file that exists keeps its style, and a workbook all else."""
     _check_table(path, sheet)
     names, rows = _as_rows(records, columns)
     if not is_workbook(path):
-        return delimited_output.new_table(names, rows, usual_separator(suffix_of(path)))
+        return delimited_output.replace_rows(old, names, rows, usual_separator(suffix_of(path)), code_page)
     if old:
         return workbook.replace_rows(old, names, rows, sheet)
     if suffix_of(path) == ".xlsm":
@@ -54,13 +58,31 @@ def with_table(path: str, old: bytes, records: Records, columns: Sequence[str] |
 def with_rows_added(path: str, old: bytes, records: Records, sheet: str | None, code_page: str | None) -> bytes:
     _check_table(path, sheet)
     if not old:
-        return with_table(path, b"", records, None, sheet)
+        return with_table(path, b"", records, None, sheet, code_page)
     names, rows = _as_rows(records, None)
     if not names:
         return old
     if is_workbook(path):
         return workbook.append_rows(old, names, rows, sheet)
     return delimited_output.append_rows(old, names, rows, usual_separator(suffix_of(path)), code_page)
+
+
+def with_rows_updated(
+    path: str, old: bytes, records: Records, keys: Sequence[str], sheet: str | None, code_page: str | None
+) -> bytes:
+    _check_table(path, sheet)
+    if not is_workbook(path) and suffix_of(path) not in DELIMITED:
+        raise ValueError("is not a .csv, .tsv or .xlsx table. Use edit_file.")
+    if not records:
+        return old
+    names = list(dict.fromkeys(chain(keys, *records)))
+    if (table := choose_table(Content.of(path, old, code_page).sheets(sheet), names, sheet, "keep")) is None:
+        raise ValueError("holds no table.")
+    if not (changes := find_changes(table, records, keys)):
+        return old
+    if is_workbook(path):
+        return workbook.update_rows(old, names, changes, table.sheet.name)
+    return delimited_output.update_rows(old, names, changes, usual_separator(suffix_of(path)), code_page)
 
 
 def with_cells(path: str, old: bytes, cells: Mapping[str, object], sheet: str | None) -> bytes:

@@ -35,13 +35,15 @@ def read_records(
     sheet_name: str | None,
     doubtful_totals: Doubtful | None = None,
 ) -> list[dict[str, Any]]:
-    table = _choose(sheets, list(columns or ()), sheet_name, doubtful_totals)
+    table = choose_table(sheets, list(columns or ()), sheet_name, doubtful_totals)
     if table is None:
         return []
     return _records(_typed(table, columns, doubtful_totals) if columns else _untyped(table))
 
 
-def _choose(sheets: Sequence[Sheet], wanted: Sequence[str], name: str | None, answer: Doubtful | None) -> Table | None:
+def choose_table(
+    sheets: Sequence[Sheet], wanted: Sequence[str], name: str | None, answer: Doubtful | None
+) -> Table | None:
     if name is not None:
         names = [sheet.name for sheet in sheets if sheet.name]
         exact = [sheet for sheet in sheets if sheet.name == name]

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from langur.system.lazy import lazy_exports
 
-__all__ = ["append_rows", "new_workbook", "replace_rows", "set_cells"]
+__all__ = ["append_rows", "new_workbook", "replace_rows", "set_cells", "update_rows"]
 
 if TYPE_CHECKING:
     from langur.connectors.workspace.workbook.creation import new_workbook
-    from langur.connectors.workspace.workbook.edits import append_rows, replace_rows, set_cells
+    from langur.connectors.workspace.workbook.edits import append_rows, replace_rows, set_cells, update_rows
 else:
     __getattr__ = lazy_exports(
-        __name__, {"creation": ["new_workbook"], "edits": ["append_rows", "replace_rows", "set_cells"]}
+        __name__, {"creation": ["new_workbook"], "edits": ["append_rows", "replace_rows", "set_cells", "update_rows"]}
     )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from langur.connectors.workspace.layout import key
+from langur.connectors.workspace.matching import Changes
 from langur.connectors.workspace.sheet import Rows
 from langur.connectors.workspace.totals import total_label_of
 from langur.connectors.workspace.workbook.book import Book
@@ -39,10 +40,16 @@ def append_rows(data: bytes, names: Sequence[str], rows: Rows, name: str | None)
         sheet = Worksheet(book, book.worksheet(name)) if name is not None else _sheet_with(book, names)
         if (header := find_header(sheet, names)) is None:
             return _write_whole(sheet, names, rows)
-        if missing := header.missing(names):
-            found = list(header.names.values())[:50]
-            raise ValueError(f"the sheet {sheet.name!r} has no column {missing[0]!r}. Its columns are {found}.")
-        TableEditor(sheet, narrowed(header, names), names).append(rows)
+        _editor(sheet, header, names).append(rows)
+        return _save(sheet)
+
+
+def update_rows(data: bytes, names: Sequence[str], changes: Changes, name: str) -> bytes:
+    with opening(data) as book:
+        sheet = Worksheet(book, book.worksheet(name))
+        if (header := find_header(sheet, names)) is None:
+            raise ValueError(f"the sheet {name!r} has no header that is typed in. Use set_cells.")
+        _editor(sheet, header, names).update(changes)
         return _save(sheet)
 
 
@@ -71,6 +78,13 @@ def replace_rows(data: bytes, names: Sequence[str], rows: Rows, name: str | None
         typed_totals = not any(map(total_label_of, rows[-TOTALS_WITHIN:]))
         TableEditor(sheet, _with_new_columns(sheet, header, names), names, typed_totals=typed_totals).replace(rows)
         return _save(sheet)
+
+
+def _editor(sheet: Worksheet, header: Header, names: Sequence[str]) -> TableEditor:
+    if missing := header.missing(names):
+        found = list(header.names.values())[:50]
+        raise ValueError(f"the sheet {sheet.name!r} has no column {missing[0]!r}. Its columns are {found}.")
+    return TableEditor(sheet, narrowed(header, names), names)
 
 
 def _sheet_with(book: Book, names: Sequence[str]) -> Worksheet:

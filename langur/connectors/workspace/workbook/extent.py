@@ -169,18 +169,23 @@ class ExtentFinder:
         return {column: value for column, value in self._sheet.constants(row) if column in self._columns}
 
     def typed_sums(self, extent: Extent) -> Iterator[tuple[int, int]]:
-        """Yield the row and column of each total that is a typed number. Refuse one that is not the sum."""
+        """Yield the row and column of each total that is a typed number.
+
+        One that is not the sum is refused, unless it stands among formulas, where it may be a rate.
+        """
         for row in extent.totals:
-            if self._formulas(row) or not any(map(is_total_label, self._words(row))):
+            if not any(map(is_total_label, self._words(row))):
                 continue
             for column, claim in self.constants(row).items():
-                if isinstance(claim, float):
-                    if not math.isclose(claim, self.column_sum(column, extent.first, extent.last), abs_tol=0.005):
-                        raise ValueError(
-                            f"row {row} of {self._sheet.name!r} is a typed total, but not the sum of the typed "
-                            "numbers above it. Make it a formula, or remove it."
-                        )
+                if not isinstance(claim, float):
+                    continue
+                if math.isclose(claim, self.column_sum(column, extent.first, extent.last), abs_tol=0.005):
                     yield row, column
+                elif not self._formulas(row):
+                    raise ValueError(
+                        f"row {row} of {self._sheet.name!r} is a typed total, but not the sum of the typed "
+                        "numbers above it. Make it a formula, or remove it."
+                    )
 
     def column_sum(self, column: int, first: int, last: int) -> float:
         values = (self.constants(row).get(column) for row in range(first, last + 1))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from langur.connectors.workspace.layout import places_of
+from langur.connectors.workspace.matching import Changes
 from langur.connectors.workspace.sheet import Rows
 from langur.connectors.workspace.totals import total_label_of
 from langur.connectors.workspace.workbook.extent import ExtentFinder, Header, with_unnamed_columns
@@ -21,6 +22,7 @@ class TableEditor:
         sheet.unshare_formulas()
         columns = list(header.names)
         self._given = [columns[place] for place in places_of(list(header.names.values()), names)]
+        self._column_of = dict(zip(names, self._given, strict=True))
         self._sheet, self._header = sheet, with_unnamed_columns(sheet, header)
         self._finder = ExtentFinder(sheet, self._header, self._given, typed_totals=typed_totals)
         self._extent = self._finder.find()
@@ -34,7 +36,40 @@ class TableEditor:
         self._refuse_second_total(rows)
         self._refuse_lost_formulas()
         self._refuse_lost_values()
+        annotated = self._annotated_values()
         self._write(rows, self._extent.first)
+        for (row, column), value in annotated.items():
+            if self._finder.constants(row).get(column) != value:
+                raise ValueError(
+                    f"row {row} of {self._sheet.name!r} has a note or a link, which would stay behind while its "
+                    "values move. Use update_rows or append_rows, or write to a new sheet."
+                )
+
+    def update(self, changes: Changes) -> None:
+        """Set single cells. A total that is a typed number follows them."""
+        sheet, extent = self._sheet, self._extent
+        typed_sums = [(row, column) for row, column in self._finder.typed_sums(extent) if row not in changes]
+        for row, values in changes.items():
+            for name, value in values.items():
+                column = self._column_of[name]
+                if _reads_cells(sheet.formulas(row).get(column, "")):
+                    raise self._holds_formulas(column)
+                sheet.put(row, column, value, self._formats[column])
+        for row, column in typed_sums:
+            sheet.put(row, column, self._finder.column_sum(column, extent.first, extent.last))
+
+    def _annotated_values(self) -> dict[tuple[int, int], str | float]:
+        """Return what notes and links rely on: the first cell of their row, and the cell that a link is on."""
+        sheet, first = self._sheet, self._header.columns.start
+        places = [area.start[:2] for area in sheet.links]
+        places += [
+            (area.start.row, first) for area in (*sheet.links, *sheet.notes) if area.overlaps(self._header.columns)
+        ]
+        return {
+            (row, column): value
+            for row, column in places
+            if row in self._extent.body and (value := self._finder.constants(row).get(column)) is not None
+        }
 
     def _write(self, rows: Rows, top: int) -> None:
         """Write the rows from `top` on, as the end of the data."""
@@ -110,9 +145,12 @@ class TableEditor:
             if formulas and self._finder.is_total(row):
                 raise ValueError(f"row {row} of {sheet.name!r} is a subtotal, which new rows would destroy.")
             for column in formulas.keys() & self._given:
-                if any(references(formulas[column])) or "[" in formulas[column]:
-                    name = self._header.names[column]
-                    raise ValueError(f"the column {name!r} of {sheet.name!r} holds formulas. Leave it out of the rows.")
+                if _reads_cells(formulas[column]):
+                    raise self._holds_formulas(column)
+
+    def _holds_formulas(self, column: int) -> ValueError:
+        name = self._header.names[column]
+        return ValueError(f"the column {name!r} of {self._sheet.name!r} holds formulas. Leave it out of the rows.")
 
     def _refuse_lost_values(self) -> None:
         sheet, extent = self._sheet, self._extent
@@ -127,3 +165,8 @@ class TableEditor:
                     f"the column {name!r} of {sheet.name!r} starts from the typed value in row {extent.first}, which "
                     "would be lost. Use append_rows, or write to a new sheet."
                 )
+
+
+def _reads_cells(formula: str) -> bool:
+    """Whether a formula is more than a typed sum such as =12+30."""
+    return any(references(formula)) or "[" in formula

@@ -61,6 +61,16 @@ class Worksheet:
         roots = [package.tree(part) for part in package.related(self.part, "table")]
         return list(zip(_areas(iter(roots)), roots, strict=True))
 
+    @property
+    def links(self) -> list[Area]:
+        return _areas(self.root.iterfind("{*}hyperlinks/{*}hyperlink"))
+
+    @property
+    def notes(self) -> list[Area]:
+        package = self.book.package
+        roots = map(package.tree, package.related(self.part, "comments"))
+        return _areas(note for root in roots for note in root.iter("{*}comment"))
+
     @cached_property
     def _pivot_tables(self) -> list[Area]:
         package = self.book.package
