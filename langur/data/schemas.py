@@ -6,6 +6,7 @@ from datetime import date
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
+from langur.data.json_output import as_text
 from langur.data.texts import preview, with_text_keys
 from langur.data.values import path_text, to_data
 
@@ -87,7 +88,7 @@ def _coerce_leaf(value: Any, options: list[Schema], *, strict_json: bool) -> Any
                 return int(value)
             if not strict_json or Decimal(repr(float(value))) == value:
                 return float(value)
-        return str(value) if strict_json or "string" in kinds else value
+        return as_text(value) if strict_json or "string" in kinds else value
     if strict_json:
         return value
     if "decimal" in formats and type(value) in (int, float, str):

@@ -185,3 +185,10 @@ def test_think_gives_exact_decimals_and_checked_dates():
 def test_a_duration_equals_its_iso_text():
     plan = "return [give() == timedelta(minutes=90), give() != timedelta(hours=1), repr(timedelta(1))]"
     assert value_of(plan, giving(timedelta(hours=1.5))) == [True, True, "datetime.timedelta(days=1)"]
+
+
+def test_a_decimal_that_a_schema_wants_as_text_has_no_exponent():
+    schema = {"properties": {"amounts": {"type": "array", "items": {"type": "string"}}}}
+    send = Action.from_schema("send", schema, lambda arguments: arguments["amounts"])
+    plan = "return send([Decimal('100').normalize(), Decimal('0.00000001')])"
+    assert Langur(plan=plan).use(send).run().value == ["100", "0.00000001"]

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError, StatementError
 
 from langur.connectors.sql import schema
 from langur.connectors.sql.statements import ROW_WRITES, Statement, one_query, split
-from langur.connectors.workspace import json_output
+from langur.data import json_output
 from langur.errors import InDoubt, NotDone
 
 Rows = list[dict[str, Any]]

@@ -29,7 +29,7 @@ from langur.connectors.web.messages import (
     same_origin,
     with_query,
 )
-from langur.connectors.workspace import json_output
+from langur.data import json_output
 from langur.data.secret import Secret, reveal
 from langur.data.texts import preview
 from langur.data.values import map_leaves

@@ -10,8 +10,8 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from langur.connectors.workspace.formats import suffix_of
-from langur.connectors.workspace.json_output import as_text
 from langur.connectors.workspace.workbook.values import date_or_text
+from langur.data.json_output import as_text
 from langur.errors import did_you_mean
 from langur.system.extras import require
 

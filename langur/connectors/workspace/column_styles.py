@@ -7,10 +7,10 @@ from decimal import Decimal
 from typing import Self
 
 from langur.connectors.workspace.columns import DOTTED_DATE, LONGEST_VALUE
-from langur.connectors.workspace.json_output import as_text
 from langur.connectors.workspace.numbers import read_number
 from langur.connectors.workspace.sheet import Cell, Row
 from langur.connectors.workspace.workbook.values import date_or_text
+from langur.data.json_output import as_text
 
 SAMPLE_ROWS = 200  # at each end of the table
 SIGNS_SWAPPED = str.maketrans(".,", ",.")

@@ -13,13 +13,13 @@ from langur.connectors.workspace import delimited
 from langur.connectors.workspace.column_styles import SAMPLE_ROWS, ColumnStyle, column_styles
 from langur.connectors.workspace.editing import TextFile
 from langur.connectors.workspace.formats import FENCED
-from langur.connectors.workspace.json_output import as_text
 from langur.connectors.workspace.layout import find_table, key, places_of
 from langur.connectors.workspace.matching import Changes
 from langur.connectors.workspace.numbers import CURRENCY
 from langur.connectors.workspace.sheet import Numbered, Row, Rows, filled
 from langur.connectors.workspace.text import tidy
 from langur.connectors.workspace.totals import Candidate, CandidateFinder, confirm
+from langur.data.json_output import as_text
 
 # These start like a formula, but no spreadsheet can take them for one: a dash, an amount, and a phone number.
 NO_FORMULA = re.compile(

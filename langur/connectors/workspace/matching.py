@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from langur.connectors.workspace.json_output import as_text
 from langur.connectors.workspace.layout import Table, place_of
 from langur.connectors.workspace.sheet import Row, to_cell
+from langur.data.json_output import as_text
 
 Records = Sequence[Mapping[str, object]]
 Changes = dict[int, dict[str, object]]  # the new values by their columns' names, under the number of their row

@@ -16,10 +16,10 @@ from langur.connectors.workspace.formats import (
     suffix_of,
     usual_separator,
 )
-from langur.connectors.workspace.json_output import dump
 from langur.connectors.workspace.matching import Records, find_changes
 from langur.connectors.workspace.sheet import check_cells
 from langur.connectors.workspace.table import choose_table
+from langur.data.json_output import dump
 
 
 def is_workbook(path: str) -> bool:

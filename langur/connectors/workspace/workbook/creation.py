@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from itertools import chain
 from xml.sax.saxutils import escape
 
-from langur.connectors.workspace.json_output import as_text
 from langur.connectors.workspace.sheet import Rows
 from langur.connectors.workspace.workbook.book import Book, check_sheet_name
 from langur.connectors.workspace.workbook.package import namespace_of
 from langur.connectors.workspace.workbook.references import MAX_COLUMNS, MAX_ROWS, column_letters
 from langur.connectors.workspace.workbook.worksheet import INLINE_TEXT, has_loose_space, stored
+from langur.data.json_output import as_text
 from langur.system.extras import require
 
 NARROWEST, WIDEST, SAMPLE_ROWS = 12, 50, 200

@@ -6,8 +6,8 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 from langur.connectors.workspace.dates import read_date
-from langur.connectors.workspace.json_output import as_text
 from langur.connectors.workspace.numbers import read_number
+from langur.data.json_output import as_text
 
 CellValue = str | bool | int | float | date | time | None
 
