@@ -251,3 +251,23 @@ def test_a_damaged_slide_is_not_skipped(workspace, root, change, message):
     change_parts(root / "a.pptx", change)
     with pytest.raises(NotDone, match=message):
         workspace.read_file("a.pptx")
+
+
+def test_word_text_that_a_style_hides_is_marked(workspace, root):
+    document = docx.Document()
+    for name, kind in [("Aside", WD_STYLE_TYPE.CHARACTER), ("Guidance", WD_STYLE_TYPE.PARAGRAPH)]:
+        base = document.styles.add_style(f"Unseen{name}", kind)
+        base.font.hidden = True
+        document.styles.add_style(name, kind).base_style = base
+    paragraph = document.add_paragraph("10")
+    paragraph.add_run("77", style="Aside")
+    paragraph.add_run(" EUR", style="Aside").font.hidden = False
+    document.add_paragraph("Fill in", style="Guidance").add_run(" shown", style="Aside")
+    document.save(root / "a.docx")
+    assert workspace.read_file("a.docx") == "10[hidden: 77] EUR\n[hidden: Fill in] shown"
+
+
+@pytest.mark.parametrize("name", ["hidden_run", "hidden_paragraph", "hidden_unused"])
+@pytest.mark.parametrize("ending", ["doc", "odt"])
+def test_other_formats_say_that_a_style_hides_text_if_it_is_used(workspace, sample, name, ending):
+    assert ("which text is hidden" in workspace.read_file(sample(f"{name}.{ending}"))) == (name != "hidden_unused")

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from langur.connectors.workspace.readers.archive import HAS_PASSWORD, with_parts
-from langur.connectors.workspace.readers.raised_styles import raised_styles
+from langur.connectors.workspace.readers.style_inheritance import styles_with
 from langur.connectors.workspace.readers.word import spelt_out
 from langur.connectors.workspace.readers.word_numbers import attribute
 from langur.connectors.workspace.sheet import Unreadable
@@ -77,7 +77,7 @@ def _raised_in_office(package: zipfile.ZipFile) -> re.Pattern[bytes]:
         parents[name] = _attribute(style.find("{*}basedOn"), "val")
         if position := _attribute(style.find("{*}rPr/{*}vertAlign"), "val"):
             raises[name] = position == "superscript"
-    names = _any_of(name.encode() for name in raised_styles(parents, raises))
+    names = _any_of(name.encode() for name in styles_with(raises, parents))
     return re.compile(RAISED_IN_XML % names, re.VERBOSE)
 
 
@@ -88,7 +88,7 @@ def _raised_in_opendocument(package: zipfile.ZipFile) -> re.Pattern[bytes]:
         parents[name] = _attribute(style, "parent-style-name")
         if position := _attribute(style.find("{*}text-properties"), "text-position"):
             raises[name] = bool(RAISED_POSITION.match(position))
-    names = _any_of(name.encode() for name in raised_styles(parents, raises))
+    names = _any_of(name.encode() for name in styles_with(raises, parents))
     return re.compile(rb"""<text:span\s[^>]*text:style-name=["']%s["'][^>]*(?<!/)>%s""" % (names, UP_TO_NUMBER))
 
 

@@ -5,12 +5,14 @@ Hidden text gets a mark, or it would pass for part of the text beside it.
 
 import re
 import zipfile
+from collections.abc import Iterator
 
+from langur.connectors.workspace.readers.style_inheritance import styles_with
 from langur.connectors.workspace.readers.word_numbers import Numbering, attribute, is_on, setting
 from langur.connectors.workspace.workbook.package import Element, parse_xml
 from langur.system.extras import require
 
-DRAWN = re.compile(rb"[<:](?:ffData|sym|numPr|pStyle|vanish)\b")
+DRAWN = re.compile(rb"[<:](?:ffData|sym|numPr|[pr]Style|vanish)\b")
 
 
 def spelt_out(xml: bytes, package: zipfile.ZipFile) -> bytes:
@@ -20,17 +22,39 @@ def spelt_out(xml: bytes, package: zipfile.ZipFile) -> bytes:
     root = parse_xml(xml)
     for symbol in list(root.iter("{*}sym")):
         symbol.addprevious(_text(symbol, f"[symbol: {attribute(symbol, 'font')} {attribute(symbol, 'char')}]"))
-    for run in root.iterfind(".//{*}r/{*}rPr/{*}vanish/../.."):
-        if is_on(run.find("{*}rPr"), "vanish"):
-            for text in run.iterfind("{*}t"):
-                text.text = f"[hidden: {text.text}]" if (text.text or "").strip() else ""
+    styles = _part(package, "word/styles.xml")
+    for run in _hidden_runs(root, _hidden_styles(styles)):
+        for text in run.iterfind("{*}t"):
+            text.text = f"[hidden: {text.text}]" if (text.text or "").strip() else ""
     for field in list(root.iter("{*}ffData")):
         if value := _value(field):
             run = field.getparent().getparent()
             run.addprevious(_run(run, value))
     if (numbering := _part(package, "word/numbering.xml")) is not None:
-        _write_numbers(root, Numbering(numbering, _part(package, "word/styles.xml")))
+        _write_numbers(root, Numbering(numbering, styles))
     return bytes(require("lxml.etree", "documents").tostring(root, encoding="UTF-8"))
+
+
+def _hidden_styles(styles: Element | None) -> set[str]:
+    parents, settings = {}, {}
+    for style in [] if styles is None else styles.iter("{*}style"):
+        name = attribute(style, "styleId") or ""
+        parents[name] = setting(style, "basedOn") or ""
+        if style.find("{*}rPr/{*}vanish") is not None:
+            settings[name] = is_on(style.find("{*}rPr"), "vanish")
+    return styles_with(settings, parents)
+
+
+def _hidden_runs(root: Element, styles: set[str]) -> Iterator[Element]:
+    """A run's own setting wins. A paragraph's style and a run's each reverse it (ECMA-376 part 1, 17.7.3)."""
+    for run in root.iterfind(".//{*}r" if styles else ".//{*}r/{*}rPr/{*}vanish/../.."):
+        if run.find("{*}rPr/{*}vanish") is not None:
+            is_hidden = is_on(run.find("{*}rPr"), "vanish")
+        else:
+            paragraph = next(run.iterancestors("{*}p"), run)
+            is_hidden = (setting(run, "rPr/rStyle") in styles) != (setting(paragraph, "pPr/pStyle") in styles)
+        if is_hidden:
+            yield run
 
 
 def _value(field: Element) -> str | None:
