@@ -40,9 +40,28 @@ def test_an_error_that_the_plan_ignores_fails_the_step(result, call):
         Langur(plan=f"{call}\nreturn 'Booked'").use(book(result)).run()
 
 
+@pytest.mark.parametrize("result", [*ERRORS[:-1], "Error: sold out"])
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "return book('seat')",
+        "r = book('seat')\nreturn r",
+        "for n in range(2):\n    if n:\n        return book(n)",
+        "return book(n := 1)",
+    ],
+)
+def test_an_error_is_no_answer(result, plan):
+    with pytest.raises(RunFailed, match="sold out"):
+        Langur(plan=plan).use(book(result)).run()
+
+
+def test_what_a_failing_command_printed_may_be_the_answer():
+    assert Langur(plan="return book('seat')").use(book(ERRORS[-1])).run().value == ERRORS[-1]
+
+
 @pytest.mark.parametrize("result", ERRORS)
 def test_a_plan_may_look_at_the_error_or_catch_it(result):
-    assert Langur(plan="return book('seat')").use(book(result)).run().value == result
+    assert Langur(plan="r = book('seat')\nif 'id' not in r:\n    return r").use(book(result)).run().value == result
     plan = "try:\n    book('seat')\nexcept Exception as error:\n    return str(error)"
     caught = Langur(plan=plan).use(book(result)).run()
     assert "sold out" in caught.value
@@ -89,8 +108,8 @@ def test_an_untrusted_error_stays_untrusted():
     assert agent.graph.step("book").untrusted
 
 
-@pytest.mark.parametrize("first", ["start()", "return start()['engine']"])
-@pytest.mark.parametrize("last", ["start()", "return start()['engine']"])
+@pytest.mark.parametrize("first", ["start()", "return start()", "return start()['engine']"])
+@pytest.mark.parametrize("last", ["start()", "return start()", "return start()['engine']"])
 def test_a_repair_calls_it_again_once_a_person_agrees(first, last):
     car = Car()
     agent = Langur("Drive", llm_config=ScriptedModel([first, f"lock()\n{last}"])).use(car.lock, car.start)

@@ -142,8 +142,10 @@ class _Compiler:
         self, block: list[ast.stmt], given: set[str], clock_lines: Collection[int], *, has_secrets: bool
     ) -> None:
         self._clock_lines, self._has_secrets = clock_lines, has_secrets
-        loaded, stored = _names(ast.Module(block, []))
+        loaded, stored = _names(tree := ast.Module(block, []))
         self._loads = Counter(loaded)
+        answers = (node.value for node in walk(tree) if type(node) is ast.Return)
+        self._returns = Counter(answer.id for answer in answers if type(answer) is ast.Name)
         self._variables = stored | given
         self._aliases = AliasAnalysis(block, self._variables, given)
         self._numbers = count()
@@ -229,6 +231,7 @@ class _Compiler:
         site = node.site
         site.id = self._id(site.action.rpartition(".")[2] if "%" in target else target)
         site.result_used &= self._loads[target] > 0
+        site.only_returned = self._loads[target] == self._returns[target]
         self.sites.append(site)
         operands = {
             key: self._operand(value, site.line, block) for key, value in zip(site.layout, node.args, strict=True)

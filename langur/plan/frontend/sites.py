@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from langur.data.error_values import error_sign
 from langur.data.schemas import Schema
 from langur.data.signatures import Signature
 from langur.graph.nodes import Effect
@@ -93,6 +94,7 @@ class CallSite:
     sources: dict[str, str] = field(default_factory=dict)  # the text of each other argument
     optional: bool = False
     result_used: bool = True
+    only_returned: bool = False  # whether the plan hands the result on as its answer, without a look
     id: str = ""  # with `[*]` for each enclosing loop
 
     def __post_init__(self) -> None:
@@ -102,6 +104,10 @@ class CallSite:
     def takes_sources(self) -> bool:
         """Whether it can take in untrusted data that is not among its arguments."""
         return self.callee.takes_context or self.intrinsic == "subtask"
+
+    def would_overlook(self, result: Any) -> bool:
+        """Whether the plan would miss an error in this result. What a failing command printed may be the answer."""
+        return not self.result_used or (self.only_returned and error_sign(result) != "exit_code")
 
 
 class SiteCall(ast.expr):

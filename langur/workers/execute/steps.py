@@ -123,7 +123,8 @@ class StepExecutor:
         except (RetryAfter, QuestionAsked):
             self._withdraw(call, action, context)
             raise
-        if action.effect == "write" and not call.site.result_used and (said := reported_error(value, call.arguments)):
+        is_unread = action.effect == "write" and call.site.would_overlook(value)
+        if is_unread and (said := reported_error(value, call.arguments)):
             reported = ReportedError(said, untrusted=untrusted)  # the plan would go on as if the write had worked
             raise failure_of(action, reported) from reported
         return value, untrusted

@@ -64,7 +64,7 @@ class PreviousSteps:
             if match.step.error and not catches:
                 continue
             is_error = _returned_an_error(match.step)
-            if is_error and not call.site.result_used:
+            if is_error and call.site.would_overlook(match.step.result):
                 continue
             if not (call.site.effect == "read" or is_error) or after == set(match.step.after):
                 return match

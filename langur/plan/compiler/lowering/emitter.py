@@ -62,7 +62,7 @@ class Emitter:
     def _atom(self, value: ast.expr) -> ast.expr:
         if isinstance(value, ast.Constant):
             return value
-        if isinstance(value, ast.Name) and not self._walrus:
+        if isinstance(value, ast.Name) and (not self._walrus or "%" in value.id):  # `:=` sets only the plan's own names
             return load(value.id)
         return load(self._assign(value))
 
