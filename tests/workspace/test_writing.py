@@ -219,3 +219,26 @@ def test_lock_files_do_not_pile_up(workspace, tmp_path):
         Langur(plan="return 1", store=tmp_path / "runs.db", run_id=str(number)).run()
     assert len(os.listdir(home() / "locks")) <= 64
     assert os.listdir(tmp_path / "runs.db-owners") == []
+
+
+@pytest.mark.parametrize("end", ["Total,=SUM(B2:B3)", ",=SUMME(B2:B3)", ',"=SUBTOTAL(9,B2:B3)"', "Subtotal,30\nVAT,6"])
+def test_rows_are_not_added_to_a_csv_file_whose_total_would_miss_them(workspace, root, put, end):
+    text = f"item,amount\nA,10\nB,20\n{end}\n"
+    with pytest.raises(NotDone, match="has a total in row 4"):
+        workspace.append_rows(put("a.csv", text), [{"item": "Z", "amount": 1}])
+    assert (root / "a.csv").read_text() == text
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "A,1,\nB,2,\nSubtotal,3,\nC,4,\nD,5,\nSubtotal,9,\nE,1,\n",
+        "A,1,=SUM($B$2:B2)\nB,2,=SUM($B$2:B3)\n",
+        "A,1,=SUM($B$2:B2)\n",
+        "A,1,\nB,2,=SUM(A3:B3)\n",
+        "A,1,\nB,2,\nTotal,40,\nC,4,\n",
+    ],
+)
+def test_subtotals_running_sums_and_a_firm_called_total_leave_room_for_rows(workspace, root, put, rows):
+    workspace.append_rows(put("a.csv", f"item,amount,sum\n{rows}"), [{"item": "Z", "amount": 1}])
+    assert (root / "a.csv").read_text().endswith(f"{rows}Z,1,\n")

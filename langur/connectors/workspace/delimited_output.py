@@ -18,13 +18,15 @@ from langur.connectors.workspace.matching import Changes
 from langur.connectors.workspace.numbers import CURRENCY
 from langur.connectors.workspace.sheet import Numbered, Row, Rows, filled
 from langur.connectors.workspace.text import tidy
-from langur.connectors.workspace.totals import Candidate, CandidateFinder, confirm
+from langur.connectors.workspace.totals import Candidate, CandidateFinder, confirm, is_only_a_total
 from langur.data.json_output import as_text
 
 # These start like a formula, but no spreadsheet can take them for one: a dash, an amount, and a phone number.
 NO_FORMULA = re.compile(
     rf"[+-]+|[+-] ?[$£¥€]?[0-9.,][0-9.,'’ \xa0\u202f]*+([eE][+-]?[0-9]+)? ?(%|{CURRENCY})?|\+[0-9]+ [0-9(][0-9 ()-]*"
 )
+# A function of a range in one column, such as =SUM(B2:B9), in any language.
+OVER_A_COLUMN = re.compile(r"=\w+\((?:\d+[,;])?\$?([A-Z]+)\$?\d*:\$?\1\$?\d*\)", re.IGNORECASE)
 
 
 def new_table(names: Sequence[str], rows: Rows, separator: str) -> bytes:
@@ -60,8 +62,8 @@ def append_rows(data: bytes, names: Sequence[str], rows: Rows, usual_separator: 
     styles = old.styles(width)
     if old.body:
         _refuse_notes(old.rows[old.body[-1][0] :])
-    if total := next((one for one in old.totals(styles) if one.index in (0, len(old.body) - 1)), None):
-        raise _wrong_total(total, "new rows")
+    if number := old.overall_total(styles):
+        raise _wrong_total(number, "new rows")
     lines = []
     for values in rows:
         cells = {place: styles[place].text(value) for place, value in zip(places, values, strict=True)}
@@ -80,7 +82,7 @@ def update_rows(
     changed = {places[name] for values in changes.values() for name in values}
     for total in old.totals(styles):
         if total.number not in changes and any(styles[place].number(total.row[place]) is not None for place in changed):
-            raise _wrong_total(total, "the change")
+            raise _wrong_total(total.number, "the change")
     records = list(old.records())
     for number, values in changes.items():
         line = records[number - 1].rstrip("\r\n")
@@ -138,6 +140,17 @@ class OldTable:
     def styles(self, width: int) -> list[ColumnStyle]:
         return column_styles([row for _, row in self.body], width, self.separator)
 
+    def overall_total(self, styles: Sequence[ColumnStyle]) -> int | None:
+        """Return the number of a row that adds up the whole table, and not just one of its groups."""
+        totals = self.totals(styles)
+        for total in totals:
+            if total.index in (0, len(self.body) - 1) or (len(totals) == 1 and is_only_a_total(total.label)):
+                return total.number
+        match [any(OVER_A_COLUMN.match(str(cell)) for cell in row) for _, row in self.body[-2:]]:
+            case [False, True]:  # A running sum would be in both.
+                return self.body[-1][0]
+        return None
+
     def totals(self, styles: Sequence[ColumnStyle]) -> list[Candidate]:
         """Return the rows that `read_table` takes for totals."""
         if not self.body:
@@ -163,9 +176,9 @@ def _refuse_notes(below: Sequence[Row]) -> None:
         )
 
 
-def _wrong_total(total: Candidate, cause: str) -> ValueError:
+def _wrong_total(number: int, cause: str) -> ValueError:
     return ValueError(
-        f"has a total in row {total.number}, which {cause} would make wrong. Read the table, and write it whole."
+        f"has a total in row {number}, which {cause} would make wrong. Read the table, and write it whole."
     )
 
 
