@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from langur.connectors.workspace.readers import legacy
 from langur.connectors.workspace.readers.findings import DELETED_TEXT, FORM_FIELDS, HIDDEN_TEXT, Findings
-from langur.connectors.workspace.readers.style_inheritance import styles_with
+from langur.connectors.workspace.readers.style_inheritance import xml_styles_with
 from langur.connectors.workspace.readers.word import spelt_out
 from langur.connectors.workspace.readers.word_numbers import attribute
 
@@ -27,7 +27,7 @@ CHOICES = re.compile(rb"FORM(?:CHECKBOX|DROPDOWN)|<form:(?:checkbox|radio|listbo
 # An entry in the list of styles ends with a semicolon, and formats no text yet.
 RTF_UNSEEN = re.compile(rb"(?<!\\)\\(deleted|v)1?(?![a-z\d])[^{}]*+(?<!;)")
 HIDDEN_STYLE = re.compile(rb'<style:text-properties\b[^>]*text:display="none"')
-STYLE_USES = re.compile(r'[:-]style-name="([^"]*)"')
+STYLE_USES = re.compile(rb'[:-]style-name="([^"]*)"')
 HIDDEN_SLIDE = re.compile(rb'<p:sld\b[^>]*\sshow="(?:0|false)"|presentation:visibility="hidden"')
 SLIDES = re.compile(r"ppt/slides/[^/]+\.xml|content\.xml")
 LIST_NUMBERS = "how lists continue each other (their numbers above may be wrong)"
@@ -48,24 +48,24 @@ def survey(data: bytes, package: zipfile.ZipFile) -> Findings:
         content = package.read("content.xml")
         if CHOICES.search(content):
             found.unread.add(FORM_FIELDS)
-        if HIDDEN_STYLE.search(content) or _hidden_styles(package) & set(STYLE_USES.findall(content.decode())):
+        if HIDDEN_STYLE.search(content) or _uses_hidden_style(content, package):
             found.unread.add(HIDDEN_TEXT)
     if any(HIDDEN_SLIDE.search(package.read(part)) for part in filter(SLIDES.fullmatch, parts)):
         found.unread.add("which slides are hidden (they are read above)")
     return found
 
 
-def _hidden_styles(package: zipfile.ZipFile) -> set[str]:
-    """Return the named styles of an OpenDocument file that hide their text."""
+def _uses_hidden_style(content: bytes, package: zipfile.ZipFile) -> bool:
+    """Tell whether an OpenDocument file's content has one of the named styles that hide their text."""
+
+    def hides(style: ElementTree.Element) -> bool | None:
+        display = attribute(style.find("{*}text-properties"), "display")
+        return display == "none" if display else None
+
     if "styles.xml" not in package.namelist() or not HIDDEN_STYLE.search(xml := package.read("styles.xml")):
-        return set()
-    parents, settings = {}, {}
-    for style in ElementTree.fromstring(xml).iterfind("{*}styles/{*}style"):
-        name = attribute(style, "name") or ""
-        parents[name] = attribute(style, "parent-style-name") or ""
-        if display := attribute(style.find("{*}text-properties"), "display"):
-            settings[name] = display == "none"
-    return styles_with(settings, parents)
+        return False
+    hidden = xml_styles_with(ElementTree.fromstring(xml).iterfind("{*}styles/{*}style"), hides)
+    return any(name.decode() in hidden for name in STYLE_USES.findall(content))
 
 
 def margins(package: zipfile.ZipFile) -> Iterator[str]:

@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from langur.connectors.workspace.readers.archive import HAS_PASSWORD, with_parts
-from langur.connectors.workspace.readers.style_inheritance import styles_with
+from langur.connectors.workspace.readers.style_inheritance import xml_styles_with
 from langur.connectors.workspace.readers.word import spelt_out
-from langur.connectors.workspace.readers.word_numbers import attribute
+from langur.connectors.workspace.readers.word_numbers import attribute, setting
 from langur.connectors.workspace.sheet import Unreadable
 
 TEXT_PARTS = re.compile(r"word/(document\d*|footnotes|endnotes)\.xml|ppt/slides/[^/]+\.xml|content\.xml")
@@ -71,24 +71,22 @@ def prepared(data: bytes, package: zipfile.ZipFile) -> bytes:
 
 
 def _raised_in_office(package: zipfile.ZipFile) -> re.Pattern[bytes]:
-    parents, raises = {}, {}
-    for style in _styles(package, "word/styles.xml"):
-        name = _attribute(style, "styleId")
-        parents[name] = _attribute(style.find("{*}basedOn"), "val")
-        if position := _attribute(style.find("{*}rPr/{*}vertAlign"), "val"):
-            raises[name] = position == "superscript"
-    names = _any_of(name.encode() for name in styles_with(raises, parents))
+    def raises(style: ElementTree.Element) -> bool | None:
+        position = setting(style, "rPr/vertAlign")
+        return position == "superscript" if position else None
+
+    names = _any_of(name.encode() for name in xml_styles_with(_styles(package, "word/styles.xml"), raises))
     return re.compile(RAISED_IN_XML % names, re.VERBOSE)
 
 
 def _raised_in_opendocument(package: zipfile.ZipFile) -> re.Pattern[bytes]:
+    def raises(style: ElementTree.Element) -> bool | None:
+        position = attribute(style.find("{*}text-properties"), "text-position")
+        return bool(RAISED_POSITION.match(position)) if position else None
+
     styles = [*_styles(package, "styles.xml"), *_styles(package, "content.xml")]  # The content's own win.
-    parents, raises = {}, {}
-    for name, style in {_attribute(one, "name"): one for one in styles if _attribute(one, "family") == "text"}.items():
-        parents[name] = _attribute(style, "parent-style-name")
-        if position := _attribute(style.find("{*}text-properties"), "text-position"):
-            raises[name] = bool(RAISED_POSITION.match(position))
-    names = _any_of(name.encode() for name in styles_with(raises, parents))
+    by_name = {attribute(one, "name"): one for one in styles if attribute(one, "family") == "text"}
+    names = _any_of(name.encode() for name in xml_styles_with(by_name.values(), raises))
     return re.compile(rb"""<text:span\s[^>]*text:style-name=["']%s["'][^>]*(?<!/)>%s""" % (names, UP_TO_NUMBER))
 
 
@@ -107,10 +105,6 @@ def _raised_in_epub(package: zipfile.ZipFile) -> re.Pattern[bytes]:
 
 def _styles(package: zipfile.ZipFile, part: str) -> list[ElementTree.Element]:
     return ElementTree.fromstring(package.read(part)).findall(".//{*}style") if part in package.namelist() else []
-
-
-def _attribute(element: ElementTree.Element | None, name: str) -> str:
-    return attribute(element, name) or ""
 
 
 def _any_of(names: Iterable[bytes]) -> bytes:

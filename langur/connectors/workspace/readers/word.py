@@ -7,7 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 
-from langur.connectors.workspace.readers.style_inheritance import styles_with
+from langur.connectors.workspace.readers.style_inheritance import xml_styles_with
 from langur.connectors.workspace.readers.word_numbers import Numbering, attribute, is_on, setting
 from langur.connectors.workspace.workbook.package import Element, parse_xml
 from langur.system.extras import require
@@ -23,7 +23,7 @@ def spelt_out(xml: bytes, package: zipfile.ZipFile) -> bytes:
     for symbol in list(root.iter("{*}sym")):
         symbol.addprevious(_text(symbol, f"[symbol: {attribute(symbol, 'font')} {attribute(symbol, 'char')}]"))
     styles = _part(package, "word/styles.xml")
-    for run in _hidden_runs(root, _hidden_styles(styles)):
+    for run in _hidden_runs(root, xml_styles_with([] if styles is None else styles.iter("{*}style"), _hides)):
         for text in run.iterfind("{*}t"):
             text.text = f"[hidden: {text.text}]" if (text.text or "").strip() else ""
     for field in list(root.iter("{*}ffData")):
@@ -35,22 +35,15 @@ def spelt_out(xml: bytes, package: zipfile.ZipFile) -> bytes:
     return bytes(require("lxml.etree", "documents").tostring(root, encoding="UTF-8"))
 
 
-def _hidden_styles(styles: Element | None) -> set[str]:
-    parents, settings = {}, {}
-    for style in [] if styles is None else styles.iter("{*}style"):
-        name = attribute(style, "styleId") or ""
-        parents[name] = setting(style, "basedOn") or ""
-        if style.find("{*}rPr/{*}vanish") is not None:
-            settings[name] = is_on(style.find("{*}rPr"), "vanish")
-    return styles_with(settings, parents)
+def _hides(owner: Element) -> bool | None:
+    """Return the setting of a style or a run, or None if it has none of its own."""
+    return None if owner.find("{*}rPr/{*}vanish") is None else is_on(owner.find("{*}rPr"), "vanish")
 
 
 def _hidden_runs(root: Element, styles: set[str]) -> Iterator[Element]:
     """A run's own setting wins. A paragraph's style and a run's each reverse it (ECMA-376 part 1, 17.7.3)."""
     for run in root.iterfind(".//{*}r" if styles else ".//{*}r/{*}rPr/{*}vanish/../.."):
-        if run.find("{*}rPr/{*}vanish") is not None:
-            is_hidden = is_on(run.find("{*}rPr"), "vanish")
-        else:
+        if (is_hidden := _hides(run)) is None:
             paragraph = next(run.iterancestors("{*}p"), run)
             is_hidden = (setting(run, "rPr/rStyle") in styles) != (setting(paragraph, "pPr/pStyle") in styles)
         if is_hidden:
