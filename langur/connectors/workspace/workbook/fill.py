@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from langur.connectors.workspace.workbook.extent import Extent, ExtentFinder
-from langur.connectors.workspace.workbook.references import Area, Corner, references, rewrite
+from langur.connectors.workspace.workbook.references import Area, Corner, reads_cells, references, rewrite
 from langur.connectors.workspace.workbook.worksheet import Worksheet
 
 SAMPLE_ROWS = 20  # at the end of the table
@@ -42,7 +42,7 @@ def reads_row_above(model: Model) -> bool:
 def _is_calculated(formulas: Mapping[int, str], rows: list[int]) -> bool:
     """Tell a rule for every row from a stray formula, and from amounts that are typed as =10+5. Rows go upwards."""
     last, *others = formulas.values()
-    is_rule = any(references(last)) or "[" in last or "ROW(" in last.upper() or others[:1] == [last]
+    is_rule = reads_cells(last) or "ROW(" in last.upper() or others[:1] == [last]
     ends_the_column = rows[0] in formulas and (len(rows) <= 2 or rows[1] in formulas)
     return is_rule and (ends_the_column or 2 * len(formulas) > len(rows))
 

@@ -102,6 +102,11 @@ def references(formula: str) -> Iterator[tuple[str | None, Area]]:
             yield _sheet_name(match), area
 
 
+def reads_cells(formula: str) -> bool:
+    """Whether a formula is more than a typed sum such as =12+30."""
+    return any(references(formula)) or "[" in formula
+
+
 def rewrite(formula: str, change: Callable[[str | None, Area], Area]) -> str:
     """Replace each area with `change(sheet, area)`, where `sheet` is as in `references`."""
 

@@ -9,7 +9,7 @@ from langur.connectors.workspace.totals import total_label_of
 from langur.connectors.workspace.workbook.extent import ExtentFinder, Header, with_unnamed_columns
 from langur.connectors.workspace.workbook.fill import Model, find_models, reads_row_above
 from langur.connectors.workspace.workbook.growth import Growth
-from langur.connectors.workspace.workbook.references import copied, references
+from langur.connectors.workspace.workbook.references import copied, reads_cells
 from langur.connectors.workspace.workbook.worksheet import CellFormat, Worksheet
 
 FORMATS_WITHIN = 20  # rows above the last, for a column whose last cells are empty
@@ -52,7 +52,7 @@ class TableEditor:
         for row, values in changes.items():
             for name, value in values.items():
                 column = self._column_of[name]
-                if _reads_cells(sheet.formulas(row).get(column, "")):
+                if reads_cells(sheet.formulas(row).get(column, "")):
                     raise self._holds_formulas(column)
                 sheet.put(row, column, value, self._formats[column])
         for row, column in typed_sums:
@@ -145,7 +145,7 @@ class TableEditor:
             if formulas and self._finder.is_total(row):
                 raise ValueError(f"row {row} of {sheet.name!r} is a subtotal, which new rows would destroy.")
             for column in formulas.keys() & self._given:
-                if _reads_cells(formulas[column]):
+                if reads_cells(formulas[column]):
                     raise self._holds_formulas(column)
 
     def _holds_formulas(self, column: int) -> ValueError:
@@ -165,8 +165,3 @@ class TableEditor:
                     f"the column {name!r} of {sheet.name!r} starts from the typed value in row {extent.first}, which "
                     "would be lost. Use append_rows, or write to a new sheet."
                 )
-
-
-def _reads_cells(formula: str) -> bool:
-    """Whether a formula is more than a typed sum such as =12+30."""
-    return any(references(formula)) or "[" in formula
