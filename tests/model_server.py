@@ -119,6 +119,7 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Request] = []
+        self.pages: dict[str, Response] = {}  # what a GET gives, by its path
         self._replies = deque(replies)
         self._lock = threading.Lock()
 
@@ -154,6 +155,9 @@ class _Handler(BaseHTTPRequestHandler):
     def handle(self) -> None:
         with suppress(ConnectionError):  # a client that timed out or was cancelled
             super().handle()
+
+    def do_GET(self) -> None:
+        self._send(self.server.pages.get(self.path, Response.error(404)))
 
     def do_POST(self) -> None:
         payload = self.rfile.read(int(self.headers["content-length"]))

@@ -9,7 +9,7 @@ from wire_samples import AWS, BEDROCK, CLAUDE, GEMINI, GEMINI_LIMIT, RESPONSES, 
 
 from langur.data.usage import Usage
 from langur.llm import LLMConfig, choose_model
-from langur.llm.model import PlanPrompt, ThinkPrompt
+from langur.llm.model import PlanPrompt
 
 PROMPT = PlanPrompt(task="Count", actions="")
 
@@ -173,10 +173,3 @@ def test_running_totals_in_a_stream_count_once_and_with_the_reasoning(call):
     with ModelServer(Response(iter([chunk(1, None), chunk(2, "stop")]))) as server:
         usage = call(server.config("openai-generic"), on_text=lambda *_: None).usage
     assert (usage.input_tokens, usage.output_tokens) == (100, 52)
-
-
-def test_an_answer_to_a_prompt_that_ollama_cut_is_a_fault(call):
-    prompt = ThinkPrompt(task="Count", instruction="Count", data=["tea,jam\n" * 2_500], schema={"type": "string"})
-    with ModelServer(Say("512", input_tokens=2_050), Say("2500", input_tokens=10_400)) as server:
-        assert "OLLAMA_CONTEXT_LENGTH" in call(server.config("ollama"), prompt).fault
-        assert call(server.config("ollama"), prompt).fault is None

@@ -51,7 +51,14 @@ class Connection:
             response = await self.run(self._show, sent, lambda *piece: loop.call_soon_threadsafe(on_text, *piece))
         else:
             response = await self.run(direct.model_request, self.model, sent.messages, **_arguments(sent))
-        return read_response(response, self.config, request.text)
+        reply = read_response(response, self.config, request.text)
+        return await self._checked_for_a_cut(reply, request) if self.config.provider == "ollama" else reply
+
+    async def _checked_for_a_cut(self, reply: ModelResponse, request: ModelRequest) -> ModelResponse:
+        from langur.llm.wire import ollama  # it imports the OpenAI SDK, which other providers do without
+
+        context = await on_background_loop(ollama.context_length(self.model))
+        return replace(reply, fault=ollama.cut_fault(request.text, reply.usage, context) or reply.fault)
 
     async def run(self, work: Callable[..., Awaitable[T]], *arguments: Any, **keywords: Any) -> T:
         """Call the model on the background loop, within the time limit."""

@@ -1,7 +1,5 @@
 """Read pydantic-ai's response: the answer's text, what it cost, and why it must not be used, if so."""
 
-import re
-
 from pydantic_ai import messages
 
 from langur.data.usage import Usage
@@ -13,14 +11,11 @@ from langur.llm.retries import RequestFailure
 
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 _NORMAL_STOPS = {"stop", "eos", "eos_token", "stop_sequence", "end_turn"}  # as gateways and other servers say it
-_WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")  # between spaces and ASCII punctuation, so at least one token
 
 
 def read_response(response: messages.ModelResponse, config: LLMConfig, prompt: str) -> ModelResponse:
     """Raise `RequestFailure` if the response says that the provider failed, or says nothing."""
     text, fault = text_of(response), _fault(response)
-    if config.provider == "ollama":
-        fault = _cut_prompt(prompt, response.usage.input_tokens) or fault
     try:
         text = without_reasoning(text, prompt)
     except ValueError as error:
@@ -55,16 +50,6 @@ def _fault(response: messages.ModelResponse) -> str | None:
     else:
         reason = "The model stopped for an unknown reason"
     return f"{reason} (stop reason: {stop})."
-
-
-def _cut_prompt(prompt: str, tokens_read: int) -> str | None:
-    """Ollama cuts a prompt that is too long to half its context window. Only its count of tokens shows that."""
-    if not 0 < tokens_read < (words := len(_WORD.findall(prompt))):
-        return None
-    return (
-        f"Ollama cut the prompt: it read {tokens_read:,} tokens of {words:,} words. "
-        "Start it with a higher OLLAMA_CONTEXT_LENGTH, or give it less data at a time."
-    )
 
 
 def _usage(response: messages.ModelResponse, config: LLMConfig) -> Usage:
